@@ -1,0 +1,39 @@
+//! Regression trees and forests on plain arrays.
+//!
+//! [`ForestParams`] holds the settings and [`ForestParams::fit`] grows a [`Forest`] of [`Tree`]s in
+//! parallel. The result depends on the seed and not on the number of threads.
+//!
+//! ```
+//! use ndarray::array;
+//! use warpbook_trees::ForestParams;
+//!
+//! let x = array![[1.0], [2.0], [3.0], [10.0], [11.0], [12.0]];
+//! let forest = ForestParams::default().fit(x.view(), &[0.0, 0.0, 0.0, 5.0, 5.0, 5.0])?;
+//! assert!(forest.predict(array![[11.5]].view())[0] > 4.5);
+//! # Ok::<(), warpbook_trees::Error>(())
+//! ```
+
+mod forest;
+mod grow;
+mod random;
+mod tree;
+
+pub use forest::{Forest, ForestParams};
+pub use random::Mt19937;
+pub use tree::Tree;
+
+/// Why data, settings or a stored tree were refused.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error(&'static str);
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+fn require(condition: bool, otherwise: &'static str) -> Result<(), Error> {
+    if condition { Ok(()) } else { Err(Error(otherwise)) }
+}

@@ -1,0 +1,199 @@
+//! Finding the rows of a timing table that cannot be true.
+
+mod labels;
+mod physics;
+mod runs;
+mod timing;
+
+use crate::{
+    Result, Table,
+    device::Catalog,
+    display::{Content, showable, text},
+};
+use runs::Runs;
+
+/// A kind of fault. `docs/audit.md` gives each rule in full.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The device label disagrees with the name of the row's file.
+    Mislabelled,
+    /// The block has more threads than the device allows, so the kernel never ran.
+    IllegalLaunch,
+    /// The work was done faster than the device's peak allows.
+    AbovePeak,
+    /// Every run of a kernel on a device carries a large delay that ignores its size.
+    ConstantOffset,
+    /// A run took several times as long as others of its size.
+    Stall,
+    /// The host's own times scatter widely at equal size, so ratios to them mean little.
+    NoisyHost,
+}
+
+impl Fault {
+    /// Its name in tables.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mislabelled => "mislabelled",
+            Self::IllegalLaunch => "illegal launch",
+            Self::AbovePeak => "above peak",
+            Self::ConstantOffset => "constant offset",
+            Self::Stall => "stall",
+            Self::NoisyHost => "noisy host",
+        }
+    }
+
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Mislabelled => "take the label from the file name",
+            Self::IllegalLaunch => "drop; check launch errors",
+            Self::AbovePeak => "drop; check that the kernel ran",
+            Self::ConstantOffset | Self::Stall => "drop; time again on an idle GPU",
+            Self::NoisyHost => "drop; time again on an idle host",
+        }
+    }
+}
+
+/// One fault in one kernel on one device.
+#[derive(Clone)]
+struct Finding {
+    fault: Fault,
+    rows: Vec<usize>,
+    evidence: String,
+}
+
+/// Extends [`Table`] with an audit.
+pub trait Audit {
+    /// Checks each row against its device's limits and against the other rows.
+    ///
+    /// The table tells the audit what it knows through its column names. Only the time is required,
+    /// and a check that lacks a column is reported as not run.
+    ///
+    /// | Column | Also known as | Meaning |
+    /// |---|---|---|
+    /// | `time_ms` | `Avg_KernelTime(sec)` | The kernel's time |
+    /// | `device` | `GPU` | A name in the catalogue |
+    /// | `kernel` | `Operation` | Which kernel ran |
+    /// | `size` | `ProblemSize`, `n` | Any measure of the problem's size |
+    /// | `flops`, `bytes` | | The least arithmetic and memory traffic that the work needs |
+    /// | `block_x`, `block_y`, `block_z` | `ThreadsPerBlock` for `block_x` | The block's dimensions |
+    /// | `host_time_ms` | `Avg_SingleThreadTime(sec)` | The same work on the CPU |
+    /// | `file` | `source` | The file that the row came from |
+    ///
+    /// ```
+    /// use warpbook::prelude::*;
+    ///
+    /// let runs = Table::from_csv("device,block_x,block_y,time_ms\ntitan v,32,32,1.5\ntitan v,64,64,0.007")?;
+    /// let findings = runs.audit(&Catalog::builtin())?;
+    /// assert_eq!(findings.rows(Fault::IllegalLaunch), [1]);
+    /// assert_eq!(findings.clean()?.len(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn audit(&self, catalog: &Catalog) -> Result<Findings>;
+}
+
+impl Audit for Table {
+    fn audit(&self, catalog: &Catalog) -> Result<Findings> {
+        // Labels first: every other check compares a row with its true device.
+        let (relabelled, mut findings) = labels::check(self)?;
+        let runs = Runs::read(&relabelled, catalog)?;
+        findings.extend(physics::illegal_launches(&runs));
+        findings.extend(physics::above_peak(&runs));
+
+        // A kernel that never ran says nothing about how long its neighbours should take.
+        let mut ran = vec![true; self.len()];
+        findings
+            .iter()
+            .filter(|f| f.fault != Fault::Mislabelled)
+            .flat_map(|f| &f.rows)
+            .for_each(|&row| ran[row] = false);
+        let series: Vec<Vec<_>> =
+            runs.series.iter().map(|rows| rows.iter().copied().filter(|&row| ran[row]).collect()).collect();
+        findings.extend(timing::constant_offsets(&runs, &series));
+        findings.extend(timing::stalls(&runs, &series));
+        findings.extend(timing::noisy_hosts(&runs));
+        Ok(Findings {
+            original: self.clone(),
+            relabelled,
+            findings,
+            kernels: runs.kernels,
+            devices: runs.device_names,
+            not_run: runs.not_run,
+        })
+    }
+}
+
+/// What an audit found. It shows as a table of faults with their evidence and remedies.
+#[derive(Clone)]
+pub struct Findings {
+    original: Table,
+    relabelled: Table,
+    findings: Vec<Finding>,
+    kernels: Vec<String>,
+    devices: Vec<String>,
+    not_run: Vec<String>,
+}
+
+impl Findings {
+    /// One row per fault, kernel and device: how many `rows`, the `evidence` and the `remedy`.
+    pub fn table(&self) -> Result<Table> {
+        let each = || self.findings.iter();
+        let columns = vec![
+            ("fault", each().map(|finding| finding.fault.name()).collect()),
+            ("kernel", each().map(|finding| self.kernels[finding.rows[0]].as_str()).collect()),
+            ("device", each().map(|finding| self.devices[finding.rows[0]].as_str()).collect()),
+            ("rows", each().map(|finding| finding.rows.len()).collect()),
+            ("evidence", each().map(|finding| finding.evidence.as_str()).collect()),
+            ("remedy", each().map(|finding| finding.fault.remedy()).collect()),
+        ];
+        Table::of(self.original.provenance(), columns)
+    }
+
+    /// The positions of the rows that have `fault`, counted from 0.
+    pub fn rows(&self, fault: Fault) -> Vec<usize> {
+        let mut rows: Vec<_> =
+            self.findings.iter().filter(|f| f.fault == fault).flat_map(|f| f.rows.clone()).collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    /// Every row, with labels corrected and a `fault` column: the first reason to drop it, or `none`.
+    pub fn flagged(&self) -> Result<Table> {
+        let mut faults = vec!["none"; self.original.len()];
+        for finding in self.findings.iter().rev().filter(|finding| finding.fault != Fault::Mislabelled) {
+            finding.rows.iter().for_each(|&row| faults[row] = finding.fault.name());
+        }
+        self.relabelled.with_column("fault", faults)
+    }
+
+    /// The table with these faults remedied: wrong labels are corrected, other rows are dropped.
+    pub fn without(&self, faults: &[Fault]) -> Result<Table> {
+        let mut kept = vec![true; self.original.len()];
+        for &fault in faults.iter().filter(|&&fault| fault != Fault::Mislabelled) {
+            self.rows(fault).into_iter().for_each(|row| kept[row] = false);
+        }
+        let table = if faults.contains(&Fault::Mislabelled) { &self.relabelled } else { &self.original };
+        table.take(&(0..kept.len()).filter(|&row| kept[row]).collect::<Vec<_>>())
+    }
+
+    /// The table with every fault remedied.
+    pub fn clean(&self) -> Result<Table> {
+        self.without(&self.findings.iter().map(|finding| finding.fault).collect::<Vec<_>>())
+    }
+
+    fn content(&self) -> Result<Content> {
+        let dropped = self.original.len() - self.clean()?.len();
+        let mut content = self
+            .table()?
+            .title(&format!("Audit: {dropped} of {} rows should be dropped", self.original.len()))
+            .content()?;
+        for reason in &self.not_run {
+            content.text += &format!("\nNot checked: {}", text::one_line(reason));
+            content.rich +=
+                &format!("<div><small>Not checked: {}</small></div>\n", text::escape_markup(reason));
+        }
+        Ok(content)
+    }
+}
+
+showable!(Findings);

@@ -1,0 +1,54 @@
+//! Rows that break a limit of their device.
+
+use super::{Fault, Finding, runs::Runs};
+use crate::{display::text::compact, stats};
+
+/// Boost clocks run above the catalogue's, so a rate must pass the peak by this factor.
+const PEAK_MARGIN: f64 = 1.25;
+
+impl Finding {
+    /// A finding for each series in which `is_faulty` holds for some rows.
+    pub(super) fn per_series(
+        fault: Fault,
+        series: &[Vec<usize>],
+        is_faulty: impl Fn(usize) -> bool,
+        evidence: impl Fn(&[usize]) -> String,
+    ) -> Vec<Self> {
+        let faulty =
+            series.iter().map(|rows| rows.iter().copied().filter(|&row| is_faulty(row)).collect::<Vec<_>>());
+        faulty
+            .filter(|rows| !rows.is_empty())
+            .map(|rows| Self { fault, evidence: evidence(&rows), rows })
+            .collect()
+    }
+}
+
+pub fn illegal_launches(runs: &Runs) -> Vec<Finding> {
+    let limit = |row: usize| {
+        runs.devices[row].as_ref().map_or(f64::NAN, |device| device.max_threads_per_block().into())
+    };
+    let evidence = |rows: &[usize]| {
+        let threads = stats::sorted(rows.iter().map(|&row| runs.block_threads[row]));
+        let microseconds = compact(1e6 * stats::median(rows.iter().map(|&row| runs.seconds[row])), 2);
+        let (fewest, most) = (stats::quantile(&threads, 0.0), stats::quantile(&threads, 1.0));
+        format!(
+            "blocks of {fewest} to {most} threads, limit {}; median time {microseconds} µs",
+            limit(rows[0])
+        )
+    };
+    Finding::per_series(
+        Fault::IllegalLaunch,
+        &runs.series,
+        |row| runs.block_threads[row] > limit(row),
+        evidence,
+    )
+}
+
+pub fn above_peak(runs: &Runs) -> Vec<Finding> {
+    let times_peak = |row: usize| runs.least_seconds(row) / runs.seconds[row];
+    let evidence = |rows: &[usize]| {
+        let worst = rows.iter().map(|&row| times_peak(row)).fold(0.0, f64::max);
+        format!("up to {} times the peak rate", compact(worst, 3))
+    };
+    Finding::per_series(Fault::AbovePeak, &runs.series, |row| times_peak(row) > PEAK_MARGIN, evidence)
+}

@@ -1,0 +1,92 @@
+//! Times that disagree with those of similar runs.
+
+use super::{Fault, Finding, runs::Runs};
+use crate::{display::text::compact, stats};
+
+/// A run is compared with this many on either side in order of size, and all of its own size.
+const NEIGHBOURS: usize = 15;
+/// Launch shapes alone spread one size's times by two or three times.
+const STALL_FACTOR: f64 = 4.0;
+/// The most that a quiet host's 90th percentile exceeds its 10th, at equal size.
+const HOST_SPREAD: f64 = 1.25;
+/// A floor this many times the usual one is not the cost of a launch.
+const OFFSET_FACTOR: f64 = 20.0;
+/// An offset hides a growth in work of this many times.
+const HIDDEN_GROWTH: f64 = 8.0;
+
+/// Each row's time over the median of its neighbours; NaN where there are too few to tell.
+fn against_neighbours(series: &[Vec<usize>], sizes: &[f64], times: &[f64]) -> Vec<f64> {
+    let mut ratios = vec![f64::NAN; times.len()];
+    for rows in series {
+        let mut rows: Vec<_> = rows.iter().copied().filter(|&row| sizes[row].is_finite()).collect();
+        rows.sort_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
+        let mut start = 0;
+        for equal in rows.chunk_by(|&a, &b| sizes[a] == sizes[b]) {
+            let end = start + equal.len();
+            // As many larger as smaller neighbours, or the trend itself would look like a stall.
+            let reach = NEIGHBOURS.saturating_sub(equal.len() / 2).min(start).min(rows.len() - end);
+            let window = &rows[start - reach..end + reach];
+            if window.len() >= 5 {
+                let usual = stats::median(window.iter().map(|&row| times[row]));
+                equal.iter().for_each(|&row| ratios[row] = times[row] / usual);
+            }
+            start = end;
+        }
+    }
+    ratios
+}
+
+pub fn stalls(runs: &Runs, series: &[Vec<usize>]) -> Vec<Finding> {
+    let ratios = against_neighbours(series, &runs.sizes, &runs.seconds);
+    let evidence = |rows: &[usize]| {
+        format!(
+            "a median {} times as slow as runs of like size",
+            compact(stats::median(rows.iter().map(|&row| ratios[row])), 2)
+        )
+    };
+    Finding::per_series(Fault::Stall, series, |row| ratios[row] > STALL_FACTOR, evidence)
+}
+
+pub fn noisy_hosts(runs: &Runs) -> Vec<Finding> {
+    let ratios = against_neighbours(&runs.series, &runs.sizes, &runs.host_seconds);
+    let check = |rows: &Vec<usize>| {
+        let ratios = stats::sorted(rows.iter().map(|&row| ratios[row]));
+        let spread = stats::quantile(&ratios, 0.9) / stats::quantile(&ratios, 0.1);
+        let evidence =
+            format!("CPU times of like size differ {} times (10th to 90th percentile)", compact(spread, 2));
+        (ratios.len() > NEIGHBOURS && spread > HOST_SPREAD).then(|| Finding {
+            fault: Fault::NoisyHost,
+            rows: rows.clone(),
+            evidence,
+        })
+    };
+    runs.series.iter().filter_map(check).collect()
+}
+
+pub fn constant_offsets(runs: &Runs, series: &[Vec<usize>]) -> Vec<Finding> {
+    let fastest =
+        |rows: &mut dyn Iterator<Item = &usize>| rows.map(|&row| runs.seconds[row]).fold(f64::NAN, f64::min);
+    let floors: Vec<_> = series.iter().map(|rows| fastest(&mut rows.iter())).collect();
+    let usual = stats::median(floors.iter().copied());
+    let work = |row: usize| {
+        [runs.flops[row], runs.bytes[row], runs.sizes[row]]
+            .into_iter()
+            .find(|work| *work > 0.0)
+            .unwrap_or(f64::NAN)
+    };
+    let check = |(rows, &floor): (&Vec<usize>, &f64)| {
+        let least_work = rows.iter().map(|&row| work(row)).fold(f64::NAN, f64::min);
+        let larger = fastest(&mut rows.iter().filter(|&&row| work(row) >= HIDDEN_GROWTH * least_work));
+        let evidence = format!(
+            "no run is under {} µs; other series start near {} µs",
+            compact(floor * 1e6, 4),
+            compact(usual * 1e6, 2)
+        );
+        (floor > OFFSET_FACTOR * usual && larger < 1.5 * floor).then(|| Finding {
+            fault: Fault::ConstantOffset,
+            rows: rows.clone(),
+            evidence,
+        })
+    };
+    series.iter().zip(&floors).filter_map(check).collect()
+}

@@ -1,0 +1,51 @@
+//! Tables, charts and models for GPU kernel performance.
+//!
+//! A [`Table`] is a polars frame that shows and saves itself. Its chart methods return a
+//! [`plot::Chart`], an [`Estimator`](learn::Estimator) turns it into a [`learn::Fit`], and an
+//! [`Audit`](data::Audit) finds its rows that cannot be true. [`datasets`] holds public
+//! measurements, and [`study`] the papers that used them. A notebook needs only the [`prelude`].
+//!
+//! ```
+//! use warpbook::prelude::*;
+//!
+//! let runs = Table::from_csv("n,time_ms\n1,2.1\n2,3.9\n3,6.1\n4,8.0\n5,9.9")?;
+//! let fit = Linear::default().fit(&runs, &["n"], "time_ms")?;
+//! assert!(fit.score(&runs)?.r2 > 0.99);
+//! let svg = fit.predicted_vs_measured(&runs)?.to_svg()?;
+//! assert!(svg.starts_with("<svg"));
+//! # Ok::<(), Error>(())
+//! ```
+
+pub mod data;
+pub mod device;
+pub mod display;
+mod error;
+mod io;
+pub mod learn;
+pub mod plot;
+mod provenance;
+mod stats;
+pub mod study;
+pub mod table;
+
+pub use data::datasets;
+pub use error::{Error, ErrorKind, Result};
+pub use provenance::Provenance;
+pub use table::Table;
+// The versions that the library was built with; a second copy would have incompatible types.
+pub use {linfa, ndarray, plotters, polars};
+
+/// Everything a notebook usually needs: `use warpbook::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Error, Provenance, Result, Table,
+        data::{Audit, Fault, Findings, datasets},
+        device::{Catalog, Device},
+        display::{self, Progress},
+        learn::{Estimator, Fit, Forest, Importances, Linear, Mean, OneHot, Scaler, Scores, Split},
+        plot::Chart,
+        study,
+        table::Format,
+    };
+    pub use polars::prelude::{DataType, Expr, col, len, lit, when};
+}

@@ -1,0 +1,62 @@
+//! A study's results as files.
+
+use crate::{Error, Provenance, Result, Table, display, plot::Chart};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+const COMPARISON: &str = "comparison.csv";
+/// Where results go that may not replace measured ones.
+const ASIDE: &str = "target/report";
+
+/// A study's tables and figures.
+pub struct Report {
+    pub(super) study: &'static str,
+    pub(super) comparison: Table,
+    /// By file name.
+    pub(super) tables: Vec<(String, Table)>,
+    pub(super) charts: Vec<(String, Chart)>,
+}
+
+impl Report {
+    /// Each printed figure beside ours, with a `verdict` and the `provenance` of ours.
+    pub fn comparison(&self) -> Table {
+        self.comparison.clone()
+    }
+
+    /// Writes everything into a folder below `dir` named after the study, and returns that folder.
+    ///
+    /// Simulated results never replace measured ones: they go below `target/report` instead.
+    pub fn save(&self, dir: impl AsRef<Path>) -> Result<PathBuf> {
+        let would_replace_measured = |dir: &Path| {
+            let old = Table::read(dir.join(COMPARISON)).and_then(|old| old.strings("provenance"));
+            *self.comparison.provenance() == Provenance::Simulated
+                && old.is_ok_and(|kinds| kinds.iter().any(|kind| kind == "measured"))
+        };
+        let mut dir = dir.as_ref().join(self.study);
+        if would_replace_measured(&dir) {
+            display::note(&format!(
+                "left {} as it is: it holds measured results, and these are simulated",
+                dir.display()
+            ));
+            dir = Path::new(ASIDE).join(self.study);
+            if would_replace_measured(&dir) {
+                dir.set_extension("simulated");
+            }
+        }
+
+        // Everything is written before anything is replaced.
+        fs::create_dir_all(&dir).map_err(|error| Error::io(&dir, &error))?;
+        let staging = tempfile::tempdir_in(&dir).map_err(|error| Error::io(&dir, &error))?;
+        self.comparison.save(staging.path().join(COMPARISON))?;
+        self.tables.iter().try_for_each(|(name, table)| table.save(staging.path().join(name)))?;
+        self.charts.iter().try_for_each(|(name, chart)| chart.save(staging.path().join(name)))?;
+        let names = self.tables.iter().map(|(name, _)| name).chain(self.charts.iter().map(|(name, _)| name));
+        for name in std::iter::once(COMPARISON).chain(names.map(String::as_str)) {
+            fs::rename(staging.path().join(name), dir.join(name))
+                .map_err(|error| Error::io(&dir.join(name), &error))?;
+        }
+        Ok(dir)
+    }
+}

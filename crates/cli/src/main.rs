@@ -1,0 +1,143 @@
+//! The `warpbook` command: parses arguments, calls the library, prints.
+
+mod fit;
+
+use clap::{Args, Parser, Subcommand};
+use std::{
+    env,
+    error::Error,
+    ffi::OsString,
+    io::{self, Write},
+    path::PathBuf,
+    process::{self, ExitCode},
+};
+use warpbook::{Table, datasets, study, table::Format};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Model GPU kernel performance.
+#[derive(Parser)]
+#[command(name = "warpbook", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open JupyterLab on the notebooks (runs `warpbook-kernel lab`)
+    #[command(disable_help_flag = true)]
+    Lab {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Reproduce published studies, and write their tables and figures
+    Report {
+        /// Which studies [default: all]
+        studies: Vec<String>,
+        /// Each study gets a folder in here
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Fail rather than fall back on simulated data
+        #[arg(long)]
+        require_measured: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// List or fetch the public data sets
+    #[command(subcommand)]
+    Data(Data),
+    /// Fit a model to a table, and print held-out scores and importances
+    Fit(fit::Options),
+}
+
+#[derive(Subcommand)]
+enum Data {
+    /// Show each data set with its credit, licence and whether it is cached
+    List(Output),
+    /// Download data sets into the cache
+    Fetch {
+        /// Which data sets [default: all]
+        names: Vec<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+#[derive(Args)]
+struct Output {
+    /// text, csv, json, markdown, latex or html
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+impl Output {
+    fn print(&self, table: &Table) -> Result<()> {
+        print(&table.render(self.format)?)
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        // The reader has seen enough, as with `| head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Lab { args } => return lab(&args),
+        Command::Report { studies, out, require_measured, output } => {
+            if require_measured {
+                // SAFETY: no other thread has started.
+                unsafe { env::set_var("WARPBOOK_REQUIRE_MEASURED", "1") };
+            }
+            let studies = if studies.is_empty() {
+                study::NAMES.iter().map(|name| name.to_string()).collect()
+            } else {
+                studies
+            };
+            let mut verdicts = Vec::new();
+            for name in studies {
+                let report = study::report(&name)?;
+                eprintln!("wrote {}", report.save(&out)?.display());
+                let comparison = report.comparison();
+                let counts = comparison.with_column("study", vec![name; comparison.len()])?.count(&[
+                    "study",
+                    "verdict",
+                    "provenance",
+                ])?;
+                verdicts.push(counts.rename("rows", "figures")?);
+            }
+            output.print(&Table::concat(&verdicts)?)?;
+        }
+        Command::Data(Data::List(output)) => output.print(&datasets::list()?)?,
+        Command::Data(Data::Fetch { names, output }) => {
+            let names = if names.is_empty() { datasets::list()?.strings("name")? } else { names };
+            let folders = names
+                .iter()
+                .map(|name| Ok(datasets::fetch(name)?.display().to_string()))
+                .collect::<Result<Vec<_>>>()?;
+            output.print(&Table::default().with_column("name", names)?.with_column("folder", folders)?)?;
+        }
+        Command::Fit(options) => fit::fit(&options)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn lab(args: &[OsString]) -> Result<ExitCode> {
+    let beside = env::current_exe()?.with_file_name("warpbook-kernel");
+    let program = if beside.exists() { beside } else { "warpbook-kernel".into() };
+    let status = process::Command::new(program).arg("lab").args(args).status().map_err(|error| {
+        format!("cannot run warpbook-kernel: {error}; use `cargo lab` in a checkout, or install the warpbook-kernel package")
+    })?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

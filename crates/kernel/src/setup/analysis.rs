@@ -1,0 +1,136 @@
+//! The `warpbook` crate as a cell sees it.
+//!
+//! A cell depends on a two-line facade. For rustc the facade re-exports the shared object. For
+//! rust-analyzer, which needs source, it re-exports a set of manifests that point at the source of
+//! the locked versions. These have path dependencies only, so a kernel needs no lock file, index or
+//! network, and they leave out crates whose types never reach a notebook.
+
+use crate::files;
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use std::{collections::BTreeSet, fmt::Display, fs, path::Path};
+
+/// Set only for the `cargo metadata` that rust-analyzer runs.
+pub const CFG: &str = "warpbook_analysis";
+
+/// Prefixes of the crates whose types a variable may have.
+const INDEXED: [&str; 7] =
+    ["warpbook", "polars", "ndarray", "linfa", "plotters", "num-traits", "num-complex"];
+/// Large crates among those, which hold only execution machinery.
+const INTERNAL: [&str; 5] =
+    ["polars-compute", "polars-expr", "polars-mem-engine", "polars-parquet", "polars-row"];
+
+#[derive(Deserialize)]
+pub struct Metadata {
+    packages: Vec<Package>,
+    resolve: Resolve,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    id: String,
+    name: String,
+    version: String,
+    edition: String,
+    targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+    src_path: String,
+}
+
+#[derive(Deserialize)]
+struct Resolve {
+    root: String,
+    nodes: Vec<Node>,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    id: String,
+    features: Vec<String>,
+    deps: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    pkg: String,
+}
+
+impl Package {
+    fn is_indexed(&self) -> bool {
+        let among = |prefixes: &[&str]| prefixes.iter().any(|prefix| self.name.starts_with(prefix));
+        among(&INDEXED) && !among(&INTERNAL)
+    }
+
+    fn stub(&self) -> String {
+        format!("{}-{}", self.name, self.version.replace(['.', '+'], "_"))
+    }
+
+    fn as_dependency(&self, name: &str, dir: &str) -> String {
+        format!("{name} = {{ package = \"{0}\", path = \"{dir}/{0}\" }}\n", self.stub())
+    }
+}
+
+/// A TOML string; JSON's escapes are a subset of TOML's.
+pub fn quoted(text: impl Display) -> String {
+    serde_json::Value::from(text.to_string()).to_string()
+}
+
+pub fn write(metadata: &Metadata, dir: &Path) -> Result<()> {
+    let package =
+        |id: &str| metadata.packages.iter().find(|p| p.id == id).context("cargo listed an unknown package");
+    let root = package(&metadata.resolve.root)?;
+    let mut sources = BTreeSet::new();
+    let mut pending = vec![root];
+    while let Some(current) = pending.pop() {
+        let node = metadata.resolve.nodes.iter().find(|node| node.id == current.id);
+        let lib = current.targets.iter().find(|target| target.kind.iter().any(|kind| kind.ends_with("lib")));
+        let (node, lib) = node.zip(lib).with_context(|| format!("{} has no library", current.name))?;
+        if !sources.insert(lib.src_path.as_str()) {
+            continue;
+        }
+        let mut manifest = format!(
+            "[package]\nname = \"{}\"\nedition = \"{}\"\n[lib]\nname = \"{}\"\npath = {}\n[features]\n",
+            current.stub(),
+            current.edition,
+            lib.name,
+            quoted(&lib.src_path)
+        );
+        let features: Vec<_> = node.features.iter().filter(|f| *f != "default").map(quoted).collect();
+        manifest += &format!("default = [{}]\n", features.join(", "));
+        manifest.extend(features.iter().map(|feature| format!("{feature} = []\n")));
+        manifest += "[dependencies]\n";
+        for dependency in &node.deps {
+            let needed = package(&dependency.pkg)?;
+            if needed.is_indexed() {
+                manifest += &needed.as_dependency(&dependency.name, "..");
+                pending.push(needed);
+            }
+        }
+        files::write(&dir.join("analysis").join(current.stub()).join("Cargo.toml"), manifest)?;
+    }
+
+    let manifest = format!(
+        "[package]\nname = \"warpbook\"\nedition = \"2024\"\nlinks = \"warpbook\"\n\
+         [target.'cfg({CFG})'.dependencies]\n{}",
+        root.as_dependency("warpbook_dylib", "../analysis")
+    );
+    files::write(&dir.join("facade/Cargo.toml"), manifest)?;
+    files::write(&dir.join("facade/build.rs"), "fn main() {}\n")?;
+    files::write(
+        &dir.join("facade/src/lib.rs"),
+        "extern crate warpbook_dylib;\npub use warpbook_dylib::*;\n",
+    )?;
+    files::write(&dir.join("sources.txt"), Vec::from_iter(sources).join("\n"))
+}
+
+/// Whether the build in `dir` exists and cargo has not since cleaned away the source it points at.
+pub fn is_intact(dir: &Path) -> bool {
+    fs::read_to_string(dir.join("sources.txt"))
+        .is_ok_and(|list| list.lines().all(|file| Path::new(file).exists()))
+}

@@ -1,0 +1,94 @@
+//! The library's source: the checkout for a debug build, otherwise the copy packed in the binary.
+
+use super::tree;
+use crate::files;
+use anyhow::{Context, Result};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+const PACK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/workspace.pack"));
+/// What the shared library is built from.
+const LIBRARY_INPUTS: [&str; 6] = ["Cargo.toml", "Cargo.lock", "crates/dylib", "crates/trees", "data", "src"];
+
+pub struct Source {
+    pub root: PathBuf,
+    /// Cargo's target directory. In a checkout it is the one that built this binary, so the
+    /// kernel, the tests and `cargo run` share one build of polars.
+    pub target_dir: PathBuf,
+    is_checkout: bool,
+}
+
+impl Source {
+    pub fn find() -> Result<Self> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+        // OUT_DIR is <target>/debug/build/<package>/out.
+        let target_dir = Path::new(env!("OUT_DIR")).ancestors().nth(4);
+        if cfg!(debug_assertions)
+            && let (Some(root), Some(target_dir)) = (root, target_dir)
+            && root.join("Cargo.lock").exists()
+        {
+            return Ok(Self { root: root.into(), target_dir: target_dir.into(), is_checkout: true });
+        }
+        let home = files::kernel_home()?;
+        let root = home.join("source").join(files::fingerprint(&[PACK]));
+        let _lock = files::lock("source")?;
+        if !root.exists() {
+            let partial = root.with_extension("partial");
+            unpack(PACK, &partial)?;
+            fs::rename(&partial, &root)?;
+        }
+        let target_dir = env::var_os("CARGO_TARGET_DIR").map_or(home.join("target"), PathBuf::from);
+        Ok(Self { root, target_dir, is_checkout: false })
+    }
+
+    /// Changes whenever the library would.
+    pub fn contents(&self) -> Result<Vec<u8>> {
+        tree::pack(&self.root, &LIBRARY_INPUTS)
+            .with_context(|| format!("cannot read the library's source in {}", self.root.display()))
+    }
+
+    /// The project's notebooks. An installed kernel copies them to `warpbook-notebooks` in the
+    /// current folder, because work kept in a cache is easily lost. It never overwrites one.
+    pub fn notebooks(&self) -> Result<PathBuf> {
+        let originals = self.root.join("notebooks");
+        if self.is_checkout {
+            return Ok(originals);
+        }
+        let copies = env::current_dir()?.join("warpbook-notebooks");
+        for entry in fs::read_dir(originals)? {
+            let entry = entry?;
+            let copy = copies.join(entry.file_name());
+            if !copy.exists() {
+                files::write(&copy, fs::read(entry.path())?)?;
+            }
+        }
+        Ok(copies)
+    }
+}
+
+fn unpack(mut pack: &[u8], root: &Path) -> Result<()> {
+    while let Some(end) = pack.iter().position(|&byte| byte == b'\n') {
+        let header = str::from_utf8(&pack[..end])?.split_once(' ');
+        let (length, path) = header.context("the packed source is damaged")?;
+        let (bytes, rest) = pack[end + 1..].split_at(length.parse()?);
+        files::write(&root.join(path), bytes)?;
+        pack = rest;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pack_holds_every_input_of_the_library_and_the_notebooks() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        unpack(PACK, dir.path())?;
+        assert!(tree::pack(dir.path(), &LIBRARY_INPUTS)?.len() > 10_000);
+        assert!(dir.path().join("notebooks").is_dir());
+        Ok(())
+    }
+}

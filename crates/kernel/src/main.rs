@@ -45,7 +45,7 @@ enum Command {
     #[command(hide = true)]
     Serve { connection_file: PathBuf },
     #[command(hide = true)]
-    Relay { library: PathBuf },
+    Relay { library: PathBuf, listening: PathBuf },
     #[command(hide = true)]
     Runtime { library: PathBuf },
 }
@@ -77,7 +77,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Uninstall => setup::uninstall()?,
         Command::Doctor => setup::doctor::doctor()?,
         Command::Serve { connection_file } => server::serve(build_dir()?, &connection_file)?,
-        Command::Relay { library } => return session::relay::relay(&library),
+        Command::Relay { library, listening } => return session::relay::relay(&library, &listening),
         Command::Runtime { library } => session::runtime::run_cells(&library)?,
     }
     Ok(ExitCode::SUCCESS)

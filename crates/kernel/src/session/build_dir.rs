@@ -2,13 +2,14 @@
 
 use crate::{
     files,
-    setup::{analysis, library::Library, rust_src, toolchain::Toolchain},
+    setup::{analysis, library::Library},
 };
 use anyhow::Result;
 use std::{
     env,
     fs::{self, File},
-    path::PathBuf,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
 };
 
 pub struct BuildDir {
@@ -28,24 +29,33 @@ impl BuildDir {
         files::sweep(&parent, 0);
         let root = parent.join(uuid::Uuid::new_v4().simple().to_string());
         files::create_dir(&root.join("build"))?;
-        // Without a toolchain the kernel still starts, and reports that on the first cell.
-        let rust_src = Toolchain::find().and_then(|toolchain| rust_src::location(&toolchain));
         unsafe {
             env::set_var("EVCXR_TMPDIR", root.join("build"));
             env::set_var("EVCXR_CONFIG_DIR", &root);
             // evcxr replaces these flags when it compiles, so only rust-analyzer sees them.
             env::set_var("RUSTFLAGS", format!("--cfg {}", analysis::CFG));
             env::remove_var("CARGO_ENCODED_RUSTFLAGS");
-            env::set_var("CARGO_NET_OFFLINE", "true");
-            if let Ok(dir) = rust_src {
-                env::set_var("RUST_SRC_PATH", dir);
-            }
+            env::set_var("RUST_SRC_PATH", root.join("std"));
         }
         Ok(Self { _held: files::hold(&root)?, root })
     }
 
-    pub fn configure(&self, library: &Library) -> Result<()> {
+    pub fn configure(&self, library: &Library, rust_src: &Path) -> Result<()> {
+        // Given the whole of rust-src, rust-analyzer runs cargo on it, which needs a network; without one
+        // it cannot even type a `String`. Given these crates and no manifest, it links them itself.
+        let view = self.root.join("std");
+        let _ = fs::remove_dir_all(&view);
+        files::create_dir(&view)?;
+        for name in ["core", "alloc", "std"] {
+            symlink(std::path::absolute(rust_src)?.join(name), view.join(name))?;
+        }
+
         files::write(&self.root.join(".cargo/config.toml"), library.cargo_config())
+    }
+
+    /// The file whose existence tells the relay that the session reads its events.
+    pub fn listening_flag(&self) -> PathBuf {
+        self.root.join("listening")
     }
 
     pub fn remove(&self) {

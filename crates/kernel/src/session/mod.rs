@@ -29,8 +29,7 @@ use std::{
 };
 
 /// Indexes the library and turns on `?`, which would each otherwise slow the first real cell.
-const WARM_UP: &str =
-    "let warm_up = warpbook::Table::default().filter(warpbook::prelude::lit(true))?; drop(warm_up);";
+const WARM_UP: &str = "let warm_up = warpbook::Table::default().select(&[])?; drop(warm_up);";
 const POLL: Duration = Duration::from_millis(5);
 
 /// Whoever is watching a cell run.
@@ -61,20 +60,20 @@ type Evaluation = (Result<EvalOutputs, evcxr::Error>, Option<Failure>);
 
 impl Session {
     pub fn start(build_dir: &BuildDir, interrupt: Arc<Interrupt>, report: Report) -> Result<Self> {
-        let library = setup::prepare(report)?;
-        build_dir.configure(&library)?;
+        let (library, rust_src) = setup::prepare(report)?;
+        build_dir.configure(&library, &rust_src)?;
         let mut relay = toolchain::user_command(std::env::current_exe()?);
-        relay.arg("relay").arg(library.shared_object());
+        let listening = build_dir.listening_flag();
+        let _ = std::fs::remove_file(&listening);
+        relay.arg("relay").arg(library.shared_object()).arg(&listening);
         let (context, channels) = EvalContext::with_subprocess_command(relay)?;
+        crate::files::write(&listening, "")?;
         let context = CommandContext::with_eval_context(context);
         // Nothing can interrupt the warm-up: a request made meanwhile is for a waiting cell.
         let mut session = Self { context, channels, interrupt: Arc::default(), library };
 
-        let offline = toolchain::USER_SETTINGS.iter().find(|(name, _)| *name == "CARGO_NET_OFFLINE");
-        let offline = offline.and_then(|(_, value)| value.as_ref()?.to_str()).unwrap_or("false");
-        let settings = format!(":opt 0\n:allow_static_linking 1\n:build_env CARGO_NET_OFFLINE={offline}");
         session
-            .run(&settings, &Nobody)
+            .run(":opt 0\n:allow_static_linking 1", &Nobody)
             .and_then(|()| session.attach_library())
             .map_err(|failure| anyhow!("the library could not be loaded: {failure}"))?;
         session.interrupt = interrupt;

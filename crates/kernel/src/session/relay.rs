@@ -29,7 +29,9 @@ const RETURNED_ERROR: &str = "EVCXR_ERROR_OCCURRED";
 const IDLE_MS: i32 = 50;
 const BATCH_BYTES: usize = 1 << 16;
 
-pub fn relay(library: &Path) -> Result<ExitCode> {
+/// Events are dropped until the file `listening` exists: evcxr runs a cell while it is being
+/// constructed, and would wait for ever for someone to read them.
+pub fn relay(library: &Path, listening: &Path) -> Result<ExitCode> {
     let marker = format!("{}{}", MARKER_START as char, uuid::Uuid::new_v4().simple());
     let mut runtime = Command::new(std::env::current_exe()?)
         .arg("runtime")
@@ -41,13 +43,14 @@ pub fn relay(library: &Path) -> Result<ExitCode> {
         .spawn()?;
     let mut stdout = runtime.stdout.take().context("stdout is piped")?;
     let mut stderr = runtime.stderr.take().context("stderr is piped")?;
-    let mut translator = Translator { marker, ..Translator::default() };
+    let mut translator = Translator { marker, muted: true, ..Translator::default() };
     let mut last_flush = std::time::Instant::now();
     let status = loop {
         let exited = runtime.try_wait()?;
         wait_for_input([stdout.as_raw_fd(), stderr.as_raw_fd()], IDLE_MS);
         // In this order, so that the message printed before a failure marker is read with it.
         let (out, err) = (read_available(&mut stdout)?, read_available(&mut stderr)?);
+        translator.muted = translator.muted && !listening.exists();
         translator.feed(&out, &err);
         let idle = out.is_empty() && err.is_empty();
         if idle || exited.is_some() {
@@ -91,6 +94,7 @@ struct CannotShow {
 #[derive(Default)]
 struct Translator {
     marker: String,
+    muted: bool,
     lines: String,
     partial_line: Vec<u8>,
     text: String,
@@ -195,6 +199,9 @@ impl Translator {
     }
 
     fn send(&mut self, event: Event) {
+        if self.muted {
+            return;
+        }
         let json = serde_json::to_string(&event).expect("events have only string keys");
         // evcxr looks for its markers anywhere in a line.
         self.lines += &json.replace("EVCXR_", "EVCXR\\u005f");

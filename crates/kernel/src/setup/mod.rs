@@ -5,7 +5,7 @@ pub mod doctor;
 mod jupyter;
 pub mod kernelspec;
 pub mod library;
-pub mod rust_src;
+mod rust_src;
 pub mod source;
 pub mod toolchain;
 mod tree;
@@ -46,11 +46,11 @@ fn call(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// `rust-src` and the warm build: all that evaluating a cell needs.
-pub fn prepare(report: Report) -> Result<Library> {
+/// The warm build and the folder of `rust-src`: all that evaluating a cell needs.
+pub fn prepare(report: Report) -> Result<(Library, PathBuf)> {
     let toolchain = Toolchain::find()?;
-    rust_src::ensure(&toolchain, report)?;
-    Library::ensure(&Source::find()?, &toolchain, report)
+    let rust_src = rust_src::ensure(&toolchain, report)?;
+    Ok((Library::ensure(&Source::find()?, &toolchain, report)?, rust_src))
 }
 
 pub fn install() -> Result<()> {

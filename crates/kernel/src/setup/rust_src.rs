@@ -1,10 +1,12 @@
 //! The standard library's source, from which rust-analyzer infers the types of a cell's variables.
 
-use super::{Report, call, step, toolchain::Toolchain};
+use super::{
+    Report, call, step,
+    toolchain::{Toolchain, user_setting},
+};
 use crate::files;
 use anyhow::{Context, Result};
 use std::{
-    env,
     path::PathBuf,
     process::{Command, Stdio},
     thread,
@@ -24,16 +26,11 @@ fn private_prefix(toolchain: &Toolchain) -> Result<PathBuf> {
 
 pub fn find(toolchain: &Toolchain) -> Option<PathBuf> {
     let candidates = [
-        env::var_os("RUST_SRC_PATH").map(PathBuf::from),
+        user_setting("RUST_SRC_PATH").map(PathBuf::from),
         Some(toolchain.sysroot.join(LIBRARY)),
         private_prefix(toolchain).ok().map(|prefix| prefix.join(LIBRARY)),
     ];
     candidates.into_iter().flatten().find(|dir| dir.join("core/src/lib.rs").exists())
-}
-
-/// Where the source is, or where [`ensure`] will put it if rustup cannot.
-pub fn location(toolchain: &Toolchain) -> Result<PathBuf> {
-    find(toolchain).map_or_else(|| Ok(private_prefix(toolchain)?.join(LIBRARY)), Ok)
 }
 
 pub fn ensure(toolchain: &Toolchain, report: Report) -> Result<PathBuf> {

@@ -10,9 +10,13 @@ use std::{
 };
 
 /// Variables that a session overrides for rust-analyzer, with the values the user gave them.
-pub static USER_SETTINGS: LazyLock<[(&str, Option<OsString>); 3]> = LazyLock::new(|| {
-    ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_NET_OFFLINE"].map(|name| (name, env::var_os(name)))
+static USER_SETTINGS: LazyLock<[(&str, Option<OsString>); 3]> = LazyLock::new(|| {
+    ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUST_SRC_PATH"].map(|name| (name, env::var_os(name)))
 });
+
+pub fn user_setting(name: &str) -> Option<OsString> {
+    USER_SETTINGS.iter().find(|setting| setting.0 == name)?.1.clone()
+}
 
 /// A command that sees the user's environment and not the session's.
 pub fn user_command(program: impl AsRef<std::ffi::OsStr>) -> Command {

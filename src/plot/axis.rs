@@ -78,7 +78,8 @@ impl Axis {
                 .collect();
         }
         let values = if self.log { log_ticks(low, high, count) } else { linear_ticks(low, high, count) };
-        let values = values.into_iter().filter(|value| !self.whole || value.fract() == 0.0);
+        let values =
+            values.into_iter().filter(|value| value.is_finite() && (!self.whole || value.fract() == 0.0));
         values
             .map(|value| (self.position(value), self.format(value)))
             .filter(|(at, _)| at.is_finite())
@@ -117,7 +118,7 @@ fn linear_ticks(low: f64, high: f64, count: usize) -> Vec<f64> {
 /// Powers of ten, with 2 and 5 between them where there is room. A range too narrow to hold three
 /// of those gets evenly spaced values, so that it is never left without labels.
 fn log_ticks(low: f64, high: f64, count: usize) -> Vec<f64> {
-    let stride = ((high - low) / (count + 1) as f64).ceil().max(1.0) as i32;
+    let stride = ((high - low) / (count + 2) as f64).ceil().max(1.0) as i32;
     let digits: &[f64] = if (high - low) * 3.0 <= (count + 1) as f64 { &[1.0, 2.0, 5.0] } else { &[1.0] };
     let exponents = (low.floor() as i32..=high.ceil() as i32).filter(|exponent| exponent % stride == 0);
     let values = exponents.flat_map(|exponent| digits.iter().map(move |digit| digit * 10_f64.powi(exponent)));

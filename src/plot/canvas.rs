@@ -161,9 +161,12 @@ impl<'a> Canvas<'a> {
         };
         // Layer by layer, so that the last colour does not bury the others.
         for layer in 0..LAYERS {
-            for ((color, _), layers) in series.iter().zip(&layered) {
+            for ((color, points), layers) in series.iter().zip(&layered) {
+                // A few dots among thousands would be missed.
+                let (radius, opacity) =
+                    if points.len() <= 30 { (radius.max(2.5), 0.9) } else { (radius, self.opacity) };
                 // A path does not darken itself, and the back end joins like dots into one path.
-                let style = color.mix(self.opacity - 0.01 * layer as f64).filled();
+                let style = color.mix(opacity - 0.01 * layer as f64).filled();
                 for &point in &layers[layer] {
                     self.area
                         .draw(&Circle::new(units(point), (radius * SCALE) as u32, style))

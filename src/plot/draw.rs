@@ -67,7 +67,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
     let longest_name = style::widest(names.iter().map(|(_, name)| name), TICK);
     let upright = x_axis.categories.is_some() && longest_name + 4.0 > panel_width / names.len() as f64;
     let foot = if upright { longest_name.min(height / 3.0) + 10.0 } else { LINE + 2.0 };
-    let below = if scene.free_scales { foot } else { 6.0 };
+    let below = if scene.free_scales { foot + 6.0 } else { 6.0 };
     let panel_height =
         ((bottom - top - foot - below * (rows - 1) as f64) / rows as f64 - heading).max(SMALLEST_PANEL);
 

@@ -12,6 +12,7 @@ use std::collections::HashSet;
 
 const MAX_CATEGORIES: usize = 300;
 const MAX_COLORS: usize = 40;
+const MAX_ERROR_BARS: usize = 2000;
 const MAX_PANELS: usize = 36;
 
 pub struct Panel {
@@ -129,6 +130,10 @@ fn check_settings(chart: &Chart) -> Result<()> {
     }
     if chart.error_bars.is_some() && matches!(chart.kind, Kind::Histogram | Kind::Box | Kind::HeatMap(_)) {
         return Err(Error::invalid("error bars go on scatter, line and bar charts only"));
+    }
+    if chart.error_bars.is_some() && chart.table.len() > MAX_ERROR_BARS {
+        return Err(Error::invalid(format!("a chart has room for {MAX_ERROR_BARS} error bars"))
+            .fix("filter or group the table first"));
     }
     Ok(())
 }

@@ -8,7 +8,6 @@ use anyhow::Result;
 use std::{
     env,
     fs::{self, File},
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
@@ -41,15 +40,7 @@ impl BuildDir {
     }
 
     pub fn configure(&self, library: &Library, rust_src: &Path) -> Result<()> {
-        // Given the whole of rust-src, rust-analyzer runs cargo on it, which needs a network; without one
-        // it cannot even type a `String`. Given these crates and no manifest, it links them itself.
-        let view = self.root.join("std");
-        let _ = fs::remove_dir_all(&view);
-        files::create_dir(&view)?;
-        for name in ["core", "alloc", "std"] {
-            symlink(std::path::absolute(rust_src)?.join(name), view.join(name))?;
-        }
-
+        analysis::write_std(rust_src, &self.root.join("std"))?;
         files::write(&self.root.join(".cargo/config.toml"), library.cargo_config())
     }
 

@@ -8,7 +8,7 @@
 use crate::files;
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use std::{collections::BTreeSet, fmt::Display, fs, path::Path};
+use std::{collections::BTreeSet, fmt::Display, fs, os::unix::fs::symlink, path::Path};
 
 /// Set only for the `cargo metadata` that rust-analyzer runs.
 pub const CFG: &str = "warpbook_analysis";
@@ -116,7 +116,7 @@ pub fn write(metadata: &Metadata, dir: &Path) -> Result<()> {
     }
 
     let manifest = format!(
-        "[package]\nname = \"warpbook\"\nedition = \"2024\"\nlinks = \"warpbook\"\n\
+        "[package]\nname = \"warpbook-facade\"\nedition = \"2024\"\nlinks = \"warpbook\"\n\
          [target.'cfg({CFG})'.dependencies]\n{}",
         root.as_dependency("warpbook_dylib", "../analysis")
     );
@@ -133,4 +133,33 @@ pub fn write(metadata: &Metadata, dir: &Path) -> Result<()> {
 pub fn is_intact(dir: &Path) -> bool {
     fs::read_to_string(dir.join("sources.txt"))
         .is_ok_and(|list| list.lines().all(|file| Path::new(file).exists()))
+}
+
+/// Writes the standard library as rust-analyzer is to see it. The real one depends on registry
+/// crates, so it needs a network, and without one not even a `String` gets its type.
+pub fn write_std(rust_src: &Path, dir: &Path) -> Result<()> {
+    let crates: [(&str, &[&str]); 4] =
+        [("alloc", &["core"]), ("core", &[]), ("hashbrown", &[]), ("std", &["alloc", "core", "hashbrown"])];
+    let _ = fs::remove_dir_all(dir);
+    let mut lock = "version = 4\n".to_owned();
+    for (name, dependencies) in crates {
+        let mut manifest = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n");
+        manifest.extend(dependencies.iter().map(|name| format!("{name} = {{ path = \"../{name}\" }}\n")));
+        files::write(&dir.join(name).join("Cargo.toml"), manifest)?;
+        if name != "hashbrown" {
+            symlink(std::path::absolute(rust_src)?.join(name).join("src"), dir.join(name).join("src"))?;
+        }
+        lock += &format!(
+            "[[package]]\nname = \"{name}\"\nversion = \"0.0.0\"\ndependencies = {dependencies:?}\n"
+        );
+    }
+    // `HashMap` and its iterators wrap these, and are not known to be `Sized` unless they exist.
+    let wrapped = "HashMap HashSet Iter IterMut IntoIter Drain ExtractIf RustcOccupiedEntry RustcVacantEntry";
+    let types: String = wrapped.split(' ').map(|name| format!("pub struct {name};")).collect();
+    files::write(
+        &dir.join("hashbrown/src/lib.rs"),
+        format!("pub mod hash_map {{ {types} }} pub use hash_map as hash_set;"),
+    )?;
+    files::write(&dir.join("Cargo.lock"), lock)?;
+    files::write(&dir.join("Cargo.toml"), "[workspace]\nresolver = \"3\"\nmembers = [\"std\"]\n")
 }

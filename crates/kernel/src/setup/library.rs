@@ -58,7 +58,10 @@ impl Library {
 
     /// The right-hand side of the `warpbook = …` line in a cell's manifest.
     pub fn dependency(&self) -> String {
-        format!("{{ path = {} }}", analysis::quoted(self.dir.join("facade").display()))
+        format!(
+            "{{ package = \"warpbook-facade\", path = {} }}",
+            analysis::quoted(self.dir.join("facade").display())
+        )
     }
 
     /// Cargo configuration that stands in for the facade's build script.

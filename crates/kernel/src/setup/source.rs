@@ -84,11 +84,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_pack_holds_every_input_of_the_library_and_the_notebooks() -> Result<()> {
-        let dir = tempfile::tempdir()?;
-        unpack(PACK, dir.path())?;
-        assert!(tree::pack(dir.path(), &LIBRARY_INPUTS)?.len() > 10_000);
-        assert!(dir.path().join("notebooks").is_dir());
+    fn the_library_is_the_same_after_packing_and_unpacking() -> Result<()> {
+        let (dir, contents) = (tempfile::tempdir()?, Source::find()?.contents()?);
+        unpack(&contents, dir.path())?;
+        assert!(dir.path().join("src/lib.rs").exists());
+        assert!(tree::pack(dir.path(), &LIBRARY_INPUTS)? == contents);
         Ok(())
     }
 }

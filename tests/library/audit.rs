@@ -1,0 +1,65 @@
+use crate::assert_error;
+use warpbook::prelude::*;
+
+/// Believable copies of growing size, 100 on each of three cards.
+fn sound() -> Table {
+    let mut csv = "device,file,size,bytes,block_x,time_ms,host_time_ms\n".to_owned();
+    for device in ["titan v", "2080 ti", "4070"] {
+        for step in 0..100 {
+            let size = 1000.0 * 1.14_f64.powi(step);
+            let time = (0.01 + 8.0 * size / 400e6) * (1.0 + 0.1 * f64::from(step % 3));
+            csv += &format!("{device},runs {device}.csv,{size},{},256,{time},{}\n", 8.0 * size, size / 1e6);
+        }
+    }
+    Table::from_csv(&csv).unwrap()
+}
+
+fn changed(column: &str, rows: std::ops::Range<usize>, change: fn(usize, f64) -> f64) -> Table {
+    let mut values = sound().numbers(column).unwrap();
+    rows.for_each(|row| values[row] = change(row, values[row]));
+    sound().with_column(column, values).unwrap()
+}
+
+#[test]
+fn sound_timings_raise_nothing() -> Result<()> {
+    let findings = sound().audit(&Catalog::builtin())?;
+    assert!(findings.table()?.is_empty(), "{findings}");
+    assert_eq!(findings.clean()?.len(), 300);
+    Ok(())
+}
+
+#[test]
+fn each_planted_fault_is_found_and_nothing_else() -> Result<()> {
+    let cases = [
+        (Fault::IllegalLaunch, changed("block_x", 5..8, |_, _| 1025.0), 5..8),
+        (Fault::AbovePeak, changed("time_ms", 95..97, |_, time| time / 10.0), 95..97),
+        (Fault::Stall, changed("time_ms", 120..124, |_, time| time * 8.0), 120..124),
+        (Fault::ConstantOffset, changed("time_ms", 200..300, |_, time| time + 2.0), 200..300),
+        (Fault::NoisyHost, changed("host_time_ms", 0..100, |row, time| time * (1 + row % 3) as f64), 0..100),
+    ];
+    for (fault, table, rows) in cases {
+        let findings = table.audit(&Catalog::builtin())?;
+        assert_eq!(findings.table()?.strings("fault")?, [fault.name()]);
+        assert_eq!(findings.clean()?.len(), 300 - rows.len());
+        assert_eq!(findings.rows(fault), Vec::from_iter(rows));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_wrong_label_is_corrected_and_its_row_kept() -> Result<()> {
+    let mut devices = sound().strings("device")?;
+    devices[100..150].fill("titan v".into());
+    let findings = sound().with_column("device", devices)?.audit(&Catalog::builtin())?;
+    assert_eq!(findings.rows(Fault::Mislabelled), Vec::from_iter(100..150));
+    assert_eq!(findings.clean()?.strings("device")?, sound().strings("device")?);
+    Ok(())
+}
+
+#[test]
+fn an_audit_says_what_it_could_not_check() -> Result<()> {
+    let shown = Table::from_csv("device,time_ms\nRTX 9999,1")?.audit(&Catalog::builtin())?.to_string();
+    assert!(shown.contains("add a flops column") && shown.contains("no device \"RTX 9999\""), "{shown}");
+    assert_error(sound().drop(&["time_ms"])?.audit(&Catalog::builtin()), "time_ms");
+    Ok(())
+}

@@ -111,7 +111,7 @@ def test_completion_and_inspection_know_variables(kernel):
     assert found["matches"][0].startswith("group_by")
     assert code[found["cursor_start"] : found["cursor_end"]] == "group_"
     shown = kernel.client.inspect("runs.pivot(", reply=True, timeout=TIMEOUT)["content"]
-    assert "Spreads `values` out" in shown["data"]["text/plain"]
+    assert "one row per combination" in shown["data"]["text/plain"]
 
 
 def test_a_message_with_a_wrong_signature_is_not_run(kernel, tmp_path):

@@ -13,10 +13,19 @@ pub extern "C" fn warpbook_flush() {
     let _ = std::io::Write::flush(&mut std::io::stdout());
 }
 
-/// Copies of the variables that a cell is about to redefine, which evcxr forgets if the cell fails.
+/// What the kernel's rewriting of a cell refers to.
 #[doc(hidden)]
-pub mod __backup {
+pub mod __cell {
     use std::{any::Any, cell::RefCell, collections::HashMap};
+
+    /// Shows a last expression that has no `evcxr_display` of its own.
+    pub trait Plain: std::fmt::Debug {
+        fn evcxr_display(&self) {
+            println!("EVCXR_BEGIN_CONTENT text/plain\n{self:?}\nEVCXR_END_CONTENT");
+        }
+    }
+
+    impl<T: std::fmt::Debug + ?Sized> Plain for T {}
 
     thread_local! {
         static COPIES: RefCell<HashMap<&'static str, Box<dyn Any>>> = RefCell::default();

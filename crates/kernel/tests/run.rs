@@ -94,6 +94,8 @@ fn output_keeps_its_order_and_printed_text_stays_text() {
         ),
         ("print!(\"no newline\");", &["no newline"]),
         ("for _ in 0..2 {}", &[]),
+        ("let chart = t.line(\"x\", \"y\"); chart.log_x() // moves", &["[chart]"]),
+        ("&t", &["[table]"]),
         ("t.with_column(\"z\", [\"EVCXR_BEGIN_CONTENT text/html\"])?.show(); 1", &["[table]", "1"]),
         ("println!(\"EVCXR_EXECUTION_COMPLETE\"); 2", &["EVCXR_EXECUTION_COMPLETE\n", "2"]),
         (
@@ -105,7 +107,8 @@ fn output_keeps_its_order_and_printed_text_stays_text() {
             "let map = std::collections::HashMap::from([(1, 2.5)]); let values = map.values().copied().collect::<Vec<_>>(); values",
             &["[2.5]"],
         ),
-        (":clear\nwarpbook::Table::default().len()", &["0"]),
+        (":fmt {:#x}\n255", &["Output format: {:#x}\n", "0xff"]),
+        (":clear\nwarpbook::Table::default().len()", &["0x0"]),
     ]);
 }
 
@@ -165,7 +168,11 @@ fn runs_repeat_exactly_and_neither_a_failure_nor_a_simulation_replaces_a_good_on
 
     fs::write(dir.join("mode"), "simulated").unwrap();
     let output = kernel(dir, &["run", "n.ipynb"]);
-    assert!(output.status.success() && stderr(&output).contains("target/notebooks/n.ipynb"));
+    assert!(
+        output.status.success() && stderr(&output).contains("target/notebooks/n.ipynb"),
+        "{}",
+        stderr(&output)
+    );
     assert!(fs::read_to_string(dir.join("target/notebooks/n.ipynb")).unwrap().contains("SIMULATED"));
 
     fs::remove_file(dir.join("mode")).unwrap();

@@ -3,8 +3,7 @@
 use super::output::Failure;
 use evcxr::CompilationError;
 
-/// `inserted` is the 1-based number of a line that the kernel added to the cell before compiling.
-pub fn describe(errors: &[CompilationError], cell: &str, inserted: Option<usize>) -> Failure {
+pub fn describe(errors: &[CompilationError], cell: &str) -> Failure {
     let headline = |error: &CompilationError| match error.code() {
         Some(code) => format!("[{code}] {}", error.message()),
         None => error.message(),
@@ -16,7 +15,7 @@ pub fn describe(errors: &[CompilationError], cell: &str, inserted: Option<usize>
         }
         for message in error.spanned_messages() {
             let Some(span) = &message.span else { continue };
-            let number = span.start_line - usize::from(inserted.is_some_and(|line| span.start_line > line));
+            let number = span.start_line;
             let Some(line) = cell.lines().nth(number.saturating_sub(1)) else { continue };
             let end =
                 if span.end_line == span.start_line { span.end_column } else { line.chars().count() + 1 };

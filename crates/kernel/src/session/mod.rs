@@ -53,6 +53,8 @@ pub struct Session {
     channels: EvalContextOutputs,
     interrupt: Arc<Interrupt>,
     library: Library,
+    /// Whether the user has told evcxr how to show values.
+    custom_format: bool,
 }
 
 /// How one evaluation ended: evcxr's own verdict, and a panic or failed `?` that it calls success.
@@ -70,7 +72,8 @@ impl Session {
         crate::files::write(&listening, "")?;
         let context = CommandContext::with_eval_context(context);
         // Nothing can interrupt the warm-up: a request made meanwhile is for a waiting cell.
-        let mut session = Self { context, channels, interrupt: Arc::default(), library };
+        let mut session =
+            Self { context, channels, interrupt: Arc::default(), library, custom_format: false };
 
         session
             .run(":opt 0\n:allow_static_linking 1", &Nobody)
@@ -86,17 +89,18 @@ impl Session {
 
     /// Runs a cell. All its output has reached `frontend` when this returns.
     pub fn execute(&mut self, cell: &str, frontend: &dyn Frontend) -> Result<(), Failure> {
-        let (commands, _) = syntax::split_commands(cell);
-        // `:clear` forgets dependencies too, and the rest of the cell may need the library.
-        let mut end = 0;
-        for line in commands.split_inclusive('\n') {
-            end += line.len();
-            if line.trim() == ":clear" {
-                self.run(&cell[..end], frontend)?;
+        let (commands, code) = syntax::split_commands(cell);
+        let names: Vec<_> = commands.lines().filter_map(|line| line.split_whitespace().next()).collect();
+        if names.iter().any(|name| !name.starts_with("//")) {
+            self.run(commands, frontend)?;
+            self.custom_format |= names.contains(&":fmt") || names.contains(&":types");
+            // This forgets dependencies too.
+            if names.contains(&":clear") {
                 self.attach_library()?;
-                return self.execute(&cell[end..], frontend);
             }
         }
+        // Blank lines keep the line numbers in errors right.
+        let cell = &("\n".repeat(commands.lines().count()) + code);
 
         let before = self.variables();
         let Err(mut failure) = self.run(cell, frontend) else { return Ok(()) };
@@ -104,7 +108,7 @@ impl Session {
             let after = self.variables();
             let mut lost = Vec::new();
             for (name, kind) in before.iter().filter(|(name, _)| !after.contains_key(*name)) {
-                let restore = format!("let mut {name}: {kind} = warpbook::__backup::restore({name:?})?;");
+                let restore = format!("let mut {name}: {kind} = warpbook::__cell::restore({name:?})?;");
                 if self.run(&restore, &Nobody).is_err() {
                     lost.push(format!("`{name}`"));
                 }
@@ -123,29 +127,36 @@ impl Session {
         self.context.variables_and_types().map(|(name, kind)| (name.into(), kind.into())).collect()
     }
 
-    /// The cell with a line added that copies the variables it redefines, and that line's number.
-    fn with_backups(&self, cell: &str) -> Option<(String, usize)> {
-        let (commands, code) = syntax::split_commands(cell);
+    /// The cell with two of evcxr's habits worked around.
+    fn rewrite(&self, code: &str) -> String {
+        // It forgets a variable that a failing cell redefines, so copy those first.
         let variables = self.variables();
         let redefined = syntax::bound_names(code).into_iter().filter(|name| variables.contains_key(name));
-        let copies: String =
-            redefined.map(|name| format!("(&backup::Variable(&{name})).back_up({name:?});")).collect();
-        let imports = "use warpbook::__backup::{self as backup, Cloneable as _, NotCloneable as _};";
-        let guarded = format!("{commands}{{ {imports} backup::clear(); {copies} }};\n{code}");
-        (!copies.is_empty()).then(|| (guarded, commands.lines().count() + 1))
+        let mut backups: String =
+            redefined.map(|name| format!("(&Variable(&{name})).back_up({name:?});")).collect();
+        if !backups.is_empty() {
+            let imports = "use warpbook::__cell::{Cloneable as _, NotCloneable as _, Variable};";
+            backups = format!("{{ {imports} warpbook::__cell::clear(); {backups} }};");
+        }
+        // It shows a last expression as plain text if that moves a variable, as `chart.log_x()`
+        // does, and compiles twice if it has no rich form.
+        match syntax::split_last_expression(code).filter(|_| !self.custom_format) {
+            Some((before, last)) => {
+                format!("{backups}{before}{{ use warpbook::__cell::Plain as _; ({last}).evcxr_display(); }};")
+            }
+            None => backups + code,
+        }
     }
 
     fn run(&mut self, cell: &str, frontend: &dyn Frontend) -> Result<(), Failure> {
-        let (guarded, mut inserted) = self.with_backups(cell).unzip();
-        let mut evaluation = self.evaluate(guarded.as_deref().unwrap_or(cell), frontend);
-        // The added line fails when a variable is gone because its type was redefined.
-        if let (Err(evcxr::Error::CompilationErrors(errors)), Some(line)) = (&evaluation.0, inserted)
-            && errors
-                .iter()
-                .flat_map(|error| error.spanned_messages())
-                .any(|message| message.span.as_ref().is_some_and(|span| span.start_line == line))
+        let rewritten = self.rewrite(cell);
+        let mut evaluation = self.evaluate(&rewritten, frontend);
+        // The rewriting may be at fault, and errors should point into what the user wrote.
+        if rewritten != cell
+            && matches!(evaluation.0, Err(evcxr::Error::CompilationErrors(_)))
+            && !self.interrupt.is_requested()
         {
-            (evaluation, inserted) = (self.evaluate(cell, frontend), None);
+            evaluation = self.evaluate(cell, frontend);
         }
 
         match evaluation {
@@ -163,9 +174,7 @@ impl Session {
                 Err(failure)
             }
             (Err(_), _) if self.interrupt.is_requested() => Err(Failure::interrupted()),
-            (Err(evcxr::Error::CompilationErrors(errors)), _) => {
-                Err(diagnostics::describe(&errors, cell, inserted))
-            }
+            (Err(evcxr::Error::CompilationErrors(errors)), _) => Err(diagnostics::describe(&errors, cell)),
             (Err(error), _) => Err(Failure::new("CompileError", error.to_string())),
         }
     }

@@ -15,15 +15,26 @@ pub fn split_commands(cell: &str) -> (&str, &str) {
     cell.split_at(cell.split_inclusive('\n').take_while(is_command).map(str::len).sum())
 }
 
+fn body(code: &str) -> Option<ast::StmtList> {
+    let file = SourceFile::parse(&format!("{OPENING}{code}\n}}"), Edition::Edition2024);
+    file.errors().is_empty().then(|| file.syntax_node().descendants().find_map(ast::StmtList::cast))?
+}
+
 /// The names that the cell's top-level `let` statements bind.
 pub fn bound_names(code: &str) -> Vec<String> {
-    let file = SourceFile::parse(&format!("{OPENING}{code}\n}}"), Edition::Edition2024).tree();
-    let body = file.syntax().descendants().find_map(ast::StmtList::cast);
-    let lets = body.into_iter().flat_map(|body| body.syntax().children().filter_map(ast::LetStmt::cast));
+    let lets =
+        body(code).into_iter().flat_map(|body| body.syntax().children().filter_map(ast::LetStmt::cast));
     let patterns = lets.filter_map(|statement| statement.pat());
     let bindings =
         patterns.flat_map(|pattern| pattern.syntax().descendants().filter_map(ast::IdentPat::cast));
     bindings.filter_map(|binding| Some(binding.name()?.text().to_string())).collect()
+}
+
+/// The code before the cell's last expression, and that expression.
+pub fn split_last_expression(code: &str) -> Option<(&str, &str)> {
+    let range = body(code)?.tail_expr()?.syntax().text_range();
+    let (start, end) = (usize::from(range.start()) - OPENING.len(), usize::from(range.end()) - OPENING.len());
+    Some((code.get(..start)?, code.get(start..end)?))
 }
 
 /// Jupyter's verdict on a cell: `complete`, `incomplete` or `invalid`.

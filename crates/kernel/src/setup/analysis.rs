@@ -20,6 +20,27 @@ const INDEXED: [&str; 7] =
 const INTERNAL: [&str; 5] =
     ["polars-compute", "polars-expr", "polars-mem-engine", "polars-parquet", "polars-row"];
 
+/// `HashMap` and its iterators wrap these types, and lose their parameters unless they exist.
+const HASHBROWN: &str = "
+pub mod hash_map {
+    pub struct HashMap<K, V, S, A>(K, V, S, A);
+    pub struct Iter<'a, K, V>(&'a (K, V));
+    pub struct IterMut<'a, K, V>(&'a K, &'a mut V);
+    pub struct IntoIter<K, V, A>(K, V, A);
+    pub struct Drain<'a, K, V, A>(&'a (K, V, A));
+    pub struct ExtractIf<'a, K, V, F, A>(&'a (K, V, F, A));
+    pub struct RustcOccupiedEntry<'a, K, V, A>(&'a mut (K, V, A));
+    pub struct RustcVacantEntry<'a, K, V, A>(&'a mut (K, V, A));
+}
+pub mod hash_set {
+    pub struct HashSet<T, S, A>(T, S, A);
+    pub struct Iter<'a, T>(&'a T);
+    pub struct IntoIter<T, A>(T, A);
+    pub struct Drain<'a, T, A>(&'a (T, A));
+    pub struct ExtractIf<'a, T, F, A>(&'a (T, F, A));
+}
+";
+
 #[derive(Deserialize)]
 pub struct Metadata {
     packages: Vec<Package>,
@@ -153,13 +174,7 @@ pub fn write_std(rust_src: &Path, dir: &Path) -> Result<()> {
             "[[package]]\nname = \"{name}\"\nversion = \"0.0.0\"\ndependencies = {dependencies:?}\n"
         );
     }
-    // `HashMap` and its iterators wrap these, and are not known to be `Sized` unless they exist.
-    let wrapped = "HashMap HashSet Iter IterMut IntoIter Drain ExtractIf RustcOccupiedEntry RustcVacantEntry";
-    let types: String = wrapped.split(' ').map(|name| format!("pub struct {name};")).collect();
-    files::write(
-        &dir.join("hashbrown/src/lib.rs"),
-        format!("pub mod hash_map {{ {types} }} pub use hash_map as hash_set;"),
-    )?;
+    files::write(&dir.join("hashbrown/src/lib.rs"), HASHBROWN)?;
     files::write(&dir.join("Cargo.lock"), lock)?;
     files::write(&dir.join("Cargo.toml"), "[workspace]\nresolver = \"3\"\nmembers = [\"std\"]\n")
 }

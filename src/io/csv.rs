@@ -76,8 +76,24 @@ fn has_header_below(sample: &[StringRecord], record: &StringRecord, width: usize
     below.find(|other| other.len() == width).is_some_and(|other| !other.iter().any(infer::is_number))
 }
 
+/// Whether the last row is headed "Total" and holds the sum of some column above it.
+fn is_total(body: &[StringRecord]) -> bool {
+    let Some((last, above)) = body.split_last().filter(|(_, above)| above.len() > 1) else { return false };
+    let label =
+        last.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':').to_lowercase();
+    let is_sum = |column: usize| {
+        let mark = infer::decimal_mark(body.iter().filter_map(|row| row.get(column))).unwrap_or('.');
+        let value = |row: &StringRecord| infer::value(row.get(column)?, mark);
+        let sum: f64 = above.iter().filter_map(value).sum();
+        value(last).is_some_and(|total| (total - sum).abs() <= 1e-3 * sum.abs())
+    };
+    ["total", "totals", "grand total", "sum"].contains(&label.as_str()) && (0..last.len()).any(is_sum)
+}
+
 pub fn parse(text: &str) -> Result<DataFrame> {
-    let text = text.trim_start_matches('\u{feff}');
+    // A no-break space looks like any other, and would make two categories of one.
+    let spaced = text.contains('\u{a0}').then(|| text.replace('\u{a0}', " "));
+    let text = spaced.as_deref().unwrap_or(text).trim_start_matches('\u{feff}');
     if text.trim_start().starts_with("{\"") || text.trim_start().starts_with("[{") {
         return Err(Error::format("this is JSON").fix("save it as CSV or Parquet"));
     }
@@ -132,6 +148,12 @@ pub fn parse(text: &str) -> Result<DataFrame> {
         return Err(Error::format("a quotation mark is never closed")
             .at(place(last))
             .fix("close or remove it"));
+    }
+
+    if is_total(&body)
+        && let Some(total) = body.pop()
+    {
+        display::note(&format!("skipped the row of totals on {}", place(&total)));
     }
 
     let cells = |column: usize| body.iter().map(move |row| unguard(row.get(column).unwrap_or_default()));

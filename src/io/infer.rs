@@ -16,7 +16,7 @@ fn plain(cell: &str, mark: char) -> Option<Cow<'_, str>> {
     }
     let (whole, fraction) =
         cell.split_once(mark).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
-    let groups: Vec<_> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let groups: Vec<_> = whole.split(['.', ',', ' ', '\u{202f}', '\'', '’']).collect();
     let first = groups[0].trim_start_matches(['+', '-', '−']);
     let in_threes = (1..=3).contains(&first.len())
         && !first.starts_with('0')
@@ -24,6 +24,10 @@ fn plain(cell: &str, mark: char) -> Option<Cow<'_, str>> {
     let text =
         (groups.concat() + &fraction.map_or(String::new(), |digits| format!(".{digits}"))).replace('−', "-");
     ((groups.len() == 1 || in_threes) && text.parse::<f64>().is_ok()).then_some(text.into())
+}
+
+pub fn value(cell: &str, mark: char) -> Option<f64> {
+    plain(cell, mark)?.parse().ok()
 }
 
 pub fn is_number(cell: &str) -> bool {

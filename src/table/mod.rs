@@ -15,7 +15,7 @@ use std::path::Path;
 
 /// Named columns of equal length. Every verb returns a new table, and copies are cheap.
 ///
-/// A column is found by its exact name or, failing that, whatever its case. Any other name gives an
+/// A column is found by its exact name or, failing that, whatever its case and with spaces for underscores. Any other name gives an
 /// error that suggests the nearest one.
 ///
 /// ```
@@ -128,8 +128,9 @@ impl Table {
         if let Some(exact) = columns.iter().find(|column| column.name() == name) {
             return Ok(exact);
         }
-        let wanted = name.trim().to_lowercase();
-        match columns.iter().filter(|column| column.name().to_lowercase() == wanted).collect::<Vec<_>>()[..] {
+        let plain = |name: &str| name.trim().to_lowercase().replace(' ', "_");
+        let wanted = plain(name);
+        match columns.iter().filter(|column| plain(column.name()) == wanted).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
             _ => Err(Error::unknown("column", name, &self.columns())),
         }

@@ -21,6 +21,7 @@ fn files_as_people_save_them_read_like_the_clean_one() -> Result<()> {
         CLEAN.replace(',', ";").replace('.', ","),
         CLEAN.replace('\n', ",,\n"),
         CLEAN.replace('\n', "\n\n,,\n"),
+        format!("{CLEAN}Total,2049024,1250.75"),
         format!("Timings, March\n\n{CLEAN}"),
         format!("Timings,,\n,,\n{CLEAN}"),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
@@ -46,6 +47,13 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
     assert_error(read(b"PAR1 cut off"), "Parquet");
     assert_error(read("c,".repeat(10_001).as_bytes()), "over the limit");
     assert_error(Table::read("absent.csv"), "absent.csv");
+}
+
+#[test]
+fn only_a_row_that_adds_up_is_taken_for_a_total() -> Result<()> {
+    let table = Table::from_csv("Kernel Name,ms\na\u{a0}b,1\na b,2\nsum,9")?;
+    assert_eq!(table.strings("kernel_name")?, ["a b", "a b", "sum"]);
+    Ok(())
 }
 
 #[test]

@@ -79,7 +79,15 @@ fn evaluate(options: &Options, all_rows: &Table) -> Result<(Table, Table, Option
     } else {
         options.features.clone()
     };
-    let features: Vec<_> = features.iter().map(|name| name.trim()).collect();
+    let mut features: Vec<_> = features.iter().map(|name| name.trim()).collect();
+    features.retain(|name| {
+        let is_empty =
+            !all_rows.is_empty() && all_rows.drop_missing(&[name]).is_ok_and(|rows| rows.is_empty());
+        if is_empty {
+            eprintln!("note: left out column {name:?}, which is empty");
+        }
+        !is_empty
+    });
     // Before any shuffle, so that an error names the row as the file has it.
     all_rows.numbers(target)?;
     let table = all_rows.drop_missing(&[features.as_slice(), &reserved].concat())?;

@@ -13,6 +13,8 @@ fn main() -> io::Result<()> {
 
     // A debug build reads the checkout itself, so an edit there need not relink the kernel.
     println!("cargo::rerun-if-changed=build.rs");
+    // Set in .cargo/config.toml. Cargo would not otherwise notice that the checkout has moved.
+    println!("cargo::rerun-if-env-changed=WARPBOOK_CHECKOUT");
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
         for entry in PACKED {
             println!("cargo::rerun-if-changed={}", root.join(entry).display());

@@ -173,7 +173,10 @@ impl Table {
         Grid {
             title: self.title.clone(),
             rows: std::iter::once(self.columns()).chain((0..self.len()).map(row)).collect(),
-            numeric: columns.iter().map(|column| column.dtype().is_primitive_numeric()).collect(),
+            numeric: cells
+                .iter()
+                .map(|column| column.iter().flatten().all(|cell| cell.parse::<f64>().is_ok()))
+                .collect(),
             footer: self.provenance.caption(),
         }
     }

@@ -135,6 +135,13 @@ fn failures_are_errors_and_earlier_variables_survive() {
 }
 
 #[test]
+fn the_readmes_example_runs() {
+    let example =
+        include_str!("../../../README.md").split("```").find_map(|block| block.strip_prefix("rust\n"));
+    assert!(run(&[example.unwrap()])[0].ends_with(&["[table]".into(), "[chart]".into()]));
+}
+
+#[test]
 fn dep_adds_a_crate_beside_the_library() {
     let dir = tempfile::tempdir().unwrap();
     fs::write(

@@ -11,6 +11,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// Cargo stops looking for an enclosing workspace at `target/package`, so the cache may lie inside one.
+const CRATE: &str = "target/package/cell";
+
 pub struct BuildDir {
     root: PathBuf,
     _held: File,
@@ -27,9 +30,9 @@ impl BuildDir {
         let _lock = files::lock("cells")?;
         files::sweep(&parent, 0);
         let root = parent.join(uuid::Uuid::new_v4().simple().to_string());
-        files::create_dir(&root.join("build"))?;
+        files::create_dir(&root.join(CRATE))?;
         unsafe {
-            env::set_var("EVCXR_TMPDIR", root.join("build"));
+            env::set_var("EVCXR_TMPDIR", root.join(CRATE));
             env::set_var("EVCXR_CONFIG_DIR", &root);
             // evcxr replaces these flags when it compiles, so only rust-analyzer sees them.
             env::set_var("RUSTFLAGS", format!("--cfg {}", analysis::CFG));

@@ -258,7 +258,11 @@ impl Grid {
         };
         let row = |cells: &Vec<String>, tag: &str| {
             let cell = |(text, &numeric): (&String, &bool)| {
-                let style = if numeric { "" } else { " style=\"text-align:left\"" };
+                let style = match (numeric, text.width()) {
+                    (true, _) => "",
+                    (false, ..20) => " style=\"text-align:left;white-space:nowrap\"",
+                    (false, _) => " style=\"text-align:left\"",
+                };
                 format!("<{tag}{style}>{}</{tag}>", escape(text))
             };
             format!("<tr>{}</tr>\n", cells.iter().zip(&self.numeric).map(cell).collect::<String>())

@@ -46,7 +46,7 @@ impl Library {
         let dir = Self::dir_for(source, toolchain)?;
         let _lock = files::lock("library")?;
         if !analysis::is_intact(&dir) {
-            let estimate = "about 10 minutes on two cores the first time, seconds after an edit";
+            let estimate = "10 to 15 minutes on two cores the first time, seconds after an edit";
             step(report, "building the library", estimate, || build(source, toolchain, &dir))?;
         }
         Ok(Self { _held: files::hold(&dir)?, dir, host: toolchain.host.clone() })

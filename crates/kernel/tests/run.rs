@@ -124,6 +124,9 @@ fn failures_are_errors_and_earlier_variables_survive() {
         ),
         ("// fails\nt.histogram(\"size\").bins(0)", &["Error: a histogram has from 1 to 1,000 bins"]),
         ("(kept, t.len())", &["(7, 1)"]),
+        ("let t = t.head(0);", &[]),
+        ("drop(t); assert!(kept == 0, \"moved\"); // fails", &["Panic: moved"]),
+        ("t.len() // fails", &["CompileError: [E0425] cannot find value `t` in this scope"]),
         ("struct S(u8); let s = S(1);", &[]),
         ("let s = S(2); s.0", &["2"]),
         (

@@ -55,6 +55,8 @@ pub struct Session {
     library: Library,
     /// Whether the user has told evcxr how to show values.
     custom_format: bool,
+    /// The variables that the last cell copied. Any other copy is of an older value.
+    backed_up: Vec<String>,
 }
 
 /// How one evaluation ended: evcxr's own verdict, and a panic or failed `?` that it calls success.
@@ -72,8 +74,14 @@ impl Session {
         crate::files::write(&listening, "")?;
         let context = CommandContext::with_eval_context(context);
         // Nothing can interrupt the warm-up: a request made meanwhile is for a waiting cell.
-        let mut session =
-            Self { context, channels, interrupt: Arc::default(), library, custom_format: false };
+        let mut session = Self {
+            context,
+            channels,
+            interrupt: Arc::default(),
+            library,
+            custom_format: false,
+            backed_up: Vec::new(),
+        };
 
         session
             .run(":opt 0\n:allow_static_linking 1", &Nobody)
@@ -105,11 +113,11 @@ impl Session {
         let before = self.variables();
         let Err(mut failure) = self.run(cell, frontend) else { return Ok(()) };
         if matches!(failure.name.as_str(), "Panic" | "Error") {
-            let after = self.variables();
+            let (after, backed_up) = (self.variables(), std::mem::take(&mut self.backed_up));
             let mut lost = Vec::new();
             for (name, kind) in before.iter().filter(|(name, _)| !after.contains_key(*name)) {
                 let restore = format!("let mut {name}: {kind} = warpbook::__cell::restore({name:?})?;");
-                if self.run(&restore, &Nobody).is_err() {
+                if !backed_up.contains(name) || self.run(&restore, &Nobody).is_err() {
                     lost.push(format!("`{name}`"));
                 }
             }
@@ -128,12 +136,13 @@ impl Session {
     }
 
     /// The cell with two of evcxr's habits worked around.
-    fn rewrite(&self, code: &str) -> String {
+    fn rewrite(&mut self, code: &str) -> String {
         // It forgets a variable that a failing cell redefines, so copy those first.
         let variables = self.variables();
-        let redefined = syntax::bound_names(code).into_iter().filter(|name| variables.contains_key(name));
+        self.backed_up = syntax::bound_names(code);
+        self.backed_up.retain(|name| variables.contains_key(name));
         let mut backups: String =
-            redefined.map(|name| format!("(&Variable(&{name})).back_up({name:?});")).collect();
+            self.backed_up.iter().map(|name| format!("(&Variable(&{name})).back_up({name:?});")).collect();
         if !backups.is_empty() {
             let imports = "use warpbook::__cell::{Cloneable as _, NotCloneable as _, Variable};";
             backups = format!("{{ {imports} warpbook::__cell::clear(); {backups} }};");
@@ -156,6 +165,7 @@ impl Session {
             && matches!(evaluation.0, Err(evcxr::Error::CompilationErrors(_)))
             && !self.interrupt.is_requested()
         {
+            self.backed_up.clear();
             evaluation = self.evaluate(cell, frontend);
         }
 

@@ -8,7 +8,7 @@ pub use report::Report;
 
 use crate::{Error, Result};
 
-/// The studies that [`report`] knows.
+/// The studies that [`report()`] knows.
 pub const NAMES: &[&str] = &["speedup"];
 
 /// Runs the study called `name`.

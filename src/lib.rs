@@ -41,9 +41,11 @@ pub use {linfa, ndarray, plotters, polars};
 /// What the workspace's other crates share with the library. No part of the public API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::data::hub_file;
     pub use crate::io::{Stored, decode, read, write};
+    pub use crate::learn::onnx::{Epoch, Graph, Value, fit_networks};
     pub use crate::model::access::{Access, Axis, Facts, Formula, Freedom, Limit, Rule, Setting, shape};
-    pub use crate::stats::{median, quantile, sorted};
+    pub use crate::stats::{levels, mean, median, quantile, scale, sorted};
     pub use crate::table::cells::exported::*;
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, hash::Hash};
 
+/// The arithmetic mean.
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }

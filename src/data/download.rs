@@ -1,8 +1,8 @@
-//! Fetching one pinned file over HTTP.
+//! Fetching one file over HTTP.
 
 use super::registry::File;
-use crate::{Error, ErrorKind, Result};
-use std::{io::Read, sync::Arc, time::Duration};
+use crate::{Error, ErrorKind, Result, display::Progress, io};
+use std::{io::Read, path::Path, sync::Arc, time::Duration};
 use ureq::{
     Agent, Timeout,
     tls::{RootCerts, TlsConfig},
@@ -62,6 +62,35 @@ impl Downloader {
             std::thread::sleep(self.pause * attempt);
             attempt += 1;
         }
+    }
+
+    /// Copies `url`, which may be larger than memory, to `path`. False if the server has no such file.
+    pub fn stream(&self, url: &str, token: Option<&str>, path: &Path) -> Result<bool> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::new(ErrorKind::Unavailable, cause).at(without_credentials(url))
+        };
+        let request = self.agent.get(url).config().timeout_global(None).build();
+        let request = token
+            .iter()
+            .fold(request, |request, token| request.header("Authorization", format!("Bearer {token}")));
+        let body = match request.call() {
+            Err(ureq::Error::StatusCode(404)) => return Ok(false),
+            response => response.map_err(|cause| failed(&cause))?.into_body(),
+        };
+        let name = path.file_name().unwrap_or_default().display();
+        let progress =
+            Progress::new(&format!("Fetching {name}"), body.content_length().unwrap_or(0) as usize);
+        let (mut body, mut buffer, mut broke) = (body.into_reader(), vec![0; 1 << 16], None);
+        let copied = io::write_with(path, |file| {
+            loop {
+                match body.read(&mut buffer).inspect_err(|cause| broke = Some(failed(cause)))? {
+                    0 => return Ok(()),
+                    count => std::io::Write::write_all(file, &buffer[..count])
+                        .inspect(|()| progress.advance(count))?,
+                }
+            }
+        });
+        broke.map_or(copied.map(|()| true), Err)
     }
 
     fn try_get(

@@ -5,6 +5,7 @@ mod audit;
 pub mod datasets;
 mod deepbench;
 mod download;
+mod hub;
 mod import;
 mod klaraptor;
 mod registry;
@@ -15,6 +16,8 @@ mod tensile;
 
 pub use audit::{Audit, Fault, Findings};
 pub use deepbench::DeepBench;
+#[doc(hidden)]
+pub use hub::hub_file;
 pub use import::{Import, import};
 pub use klaraptor::read_klaraptor;
 pub(crate) use store::home;

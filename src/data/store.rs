@@ -12,7 +12,7 @@ use std::{
 };
 
 const ORIGIN: &str = "https://raw.githubusercontent.com";
-const PATIENCE: Duration = Duration::from_secs(5);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 /// How long a failure to reach the origin is believed without trying again.
 const UNREACHABLE_FOR: Duration = Duration::from_secs(300);
 
@@ -24,7 +24,7 @@ pub struct Store {
     patience: Duration,
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 

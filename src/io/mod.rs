@@ -101,13 +101,18 @@ pub fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
 
 /// Writes to a temporary name and renames, so that a failure leaves any old file whole.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes))
+}
+
+/// As [`write()`], for content that arrives in parts.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let replace = || -> io::Result<()> {
         // Through a symbolic link, not over it.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
         fs::create_dir_all(dir)?;
         let mut file = tempfile::Builder::new().make_in(dir, |name| File::create_new(name))?;
-        file.write_all(bytes)?;
+        fill(file.as_file_mut())?;
         if let Ok(old) = fs::metadata(&path) {
             file.as_file().set_permissions(old.permissions())?;
         }

@@ -186,13 +186,21 @@ impl Estimator for Boost {
 
 impl Fit {
     /// A boosted model's loss after each `round`, on the `training` rows and on any `validation`
-    /// rows. It includes the rounds after the best, which early stopping discards.
+    /// rows. It includes the rounds after the best, which early stopping discards. An ensemble has
+    /// a curve for each `network`, and its rounds are epochs.
     pub fn learning_curve(&self) -> Result<Table> {
-        let Model::Boost(booster) = &*self.model else {
-            return Err(Error::invalid(format!("a {} model is not fitted in rounds", self.name()))
-                .fix("fit a boosted model"));
-        };
-        curve_of(booster, &self.provenance)
+        match &*self.model {
+            Model::Boost(booster) => curve_of(booster, &self.provenance),
+            Model::Onnx(model) if !model.curve.is_empty() => {
+                super::onnx::Epoch::table(&model.curve, &self.provenance)
+            }
+            Model::Onnx(_) => {
+                Err(Error::invalid("an ONNX file keeps only a network's curves")
+                    .fix("save the model as JSON"))
+            }
+            _ => Err(Error::invalid(format!("a {} model is not fitted in rounds", self.name()))
+                .fix("fit a boosted model")),
+        }
     }
 
     /// How many trees a boosted model kept.

@@ -82,7 +82,7 @@ pub(super) fn distinct(table: &Table, columns: &[&str]) -> Result<()> {
 pub(super) struct Training {
     pub x: Array2<f64>,
     pub y: Vec<f64>,
-    features: Vec<Feature>,
+    pub features: Vec<Feature>,
     target: String,
     gaps: Gaps,
     provenance: Provenance,

@@ -5,6 +5,7 @@ use super::{
     design::{Feature, Gaps, Training, design_matrix},
     linear::Line,
     neighbours::Examples,
+    onnx::Onnx,
     pipeline::Stage,
     prepare::finite,
     svr::Supports,
@@ -14,7 +15,7 @@ use crate::{
     display::{Content, showable},
     plot::Chart,
 };
-use ndarray::{Array2, ArrayView2};
+use ndarray::ArrayView2;
 use std::sync::Arc;
 
 pub(super) enum Model {
@@ -26,6 +27,7 @@ pub(super) enum Model {
     Knn(Examples),
     Forest(warpbook_trees::Forest),
     Boost(warpbook_trees::Booster),
+    Onnx(Onnx),
 }
 
 impl Model {
@@ -64,9 +66,9 @@ impl Fit {
         Ok(training.into_fit(model))
     }
 
-    /// The kind of model: `mean`, `linear`, `ridge`, `lasso`, `svr`, `knn`, `forest` or `boost`.
+    /// The kind of model: `mean`, `linear`, `ridge`, `lasso`, `svr`, `knn`, `forest`, `boost` or `ensemble`.
     pub fn name(&self) -> &'static str {
-        match *self.model {
+        match &*self.model {
             Model::Mean => "mean",
             Model::Linear(_) => "linear",
             Model::Ridge(_) => "ridge",
@@ -75,7 +77,23 @@ impl Fit {
             Model::Knn(_) => "knn",
             Model::Forest(_) => "forest",
             Model::Boost(_) => "boost",
+            Model::Onnx(model) => model.kind,
         }
+    }
+
+    /// The columns that it learnt from.
+    pub fn features(&self) -> Vec<&str> {
+        self.features.iter().map(Feature::name).collect()
+    }
+
+    /// The origin of its training rows.
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
+    }
+
+    /// The column that it predicts.
+    pub fn target(&self) -> &str {
+        &self.target
     }
 
     /// One prediction per row of `table`.
@@ -85,7 +103,7 @@ impl Fit {
 
     fn predict_through(&self, stages: &[Stage], table: &Table) -> Result<Vec<f64>> {
         match stages {
-            [] => self.predict_matrix(self.matrix(table)?.view()),
+            [] => self.predict_prepared(table),
             [stage, inner @ ..] => {
                 stage.restore(table, self.predict_through(inner, &stage.features(table)?)?)
             }
@@ -116,7 +134,7 @@ impl Fit {
     /// [`Pipeline`](super::Pipeline) may have changed.
     pub fn coefficients(&self) -> Result<Table> {
         let Some(Line { coefficients, .. }) = self.model.line() else {
-            return Err(Error::invalid(format!("a {} model has no coefficients", self.name()))
+            return Err(Error::invalid(format!("this {} model has no coefficients", self.name()))
                 .fix("see its importances"));
         };
         Table::of(
@@ -134,30 +152,29 @@ impl Fit {
         self.features.iter().flat_map(Feature::inputs).collect()
     }
 
-    fn matrix(&self, table: &Table) -> Result<Array2<f64>> {
-        let gaps = if matches!(*self.model, Model::Boost(_)) { Gaps::Allowed } else { Gaps::Refused };
-        design_matrix(&self.features, table, gaps)
-    }
-
-    fn predict_matrix(&self, x: ArrayView2<f64>) -> Result<Vec<f64>> {
+    fn predict_prepared(&self, table: &Table) -> Result<Vec<f64>> {
+        let matrix = |gaps| design_matrix(&self.features, table, gaps);
+        let x = || matrix(Gaps::Refused);
         Ok(match &*self.model {
-            Model::Mean => vec![self.target_mean; x.nrows()],
+            Model::Mean => vec![self.target_mean; x()?.nrows()],
             Model::Linear(line) | Model::Ridge(line) | Model::Lasso(line) => {
-                (x.dot(&ndarray::aview1(&line.coefficients)) + line.intercept).to_vec()
+                (x()?.dot(&ndarray::aview1(&line.coefficients)) + line.intercept).to_vec()
             }
-            Model::Svr(supports) => supports.predict(x),
-            Model::Knn(examples) => examples.predict(x)?,
-            Model::Forest(forest) => forest.predict(x),
-            Model::Boost(booster) => booster.predict(x).map_err(Error::invalid)?,
+            Model::Svr(supports) => supports.predict(x()?.view()),
+            Model::Knn(examples) => examples.predict(x()?.view())?,
+            Model::Forest(forest) => forest.predict(x()?.view()),
+            Model::Boost(booster) => {
+                booster.predict(matrix(Gaps::Allowed)?.view()).map_err(Error::invalid)?
+            }
+            Model::Onnx(model) => model.predict(table)?,
         })
     }
 
     fn content(&self) -> Result<Content> {
-        let features: Vec<_> = self.features.iter().map(Feature::name).collect();
         let columns = vec![
             ("model", [self.name()].into()),
             ("target", [self.target.as_str()].into()),
-            ("features", [features.join(", ")].into()),
+            ("features", [self.features().join(", ")].into()),
             ("training rows", [self.rows].into()),
         ];
         Table::of(&self.provenance, columns)?.content()

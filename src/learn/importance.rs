@@ -51,14 +51,14 @@ impl Fit {
     /// For trees this is the loss that each feature's splits removed from the training
     /// rows. It flatters features with many distinct values, even pure noise, so check it against
     /// [`Fit::permutation_importances`]. For a linear model it is the size of the standardised
-    /// coefficients. SVR and nearest neighbours have none of their own, and give NaN.
+    /// coefficients. SVR, nearest neighbours, networks and models read from ONNX have none, and give NaN.
     pub fn importances(&self) -> Importances {
         let inputs = self.inputs();
         let (measure, values) = match &*self.model {
             Model::Mean => ("Importance", vec![0.0; inputs.len()]),
             Model::Forest(forest) => ("Share of squared error removed", forest.importances().to_vec()),
             Model::Boost(booster) => ("Share of gain", booster.importances().to_vec()),
-            Model::Svr(_) | Model::Knn(_) => {
+            Model::Svr(_) | Model::Knn(_) | Model::Onnx(_) => {
                 ("No importances of its own: see permutation_importances", vec![f64::NAN; inputs.len()])
             }
             Model::Linear(line) | Model::Ridge(line) | Model::Lasso(line) => {

@@ -25,6 +25,7 @@ mod importance;
 mod linear;
 mod metrics;
 mod neighbours;
+pub(crate) mod onnx;
 mod penalised;
 mod pipeline;
 mod prepare;

@@ -105,12 +105,12 @@ impl Estimator for Pipeline {
 /// What one pipeline does before and after its estimator.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Stage {
-    logged: Vec<String>,
-    scaler: Option<Scaler>,
-    relative_to: Option<String>,
-    log_target: bool,
+    pub logged: Vec<String>,
+    pub scaler: Option<Scaler>,
+    pub relative_to: Option<String>,
+    pub log_target: bool,
     /// The mean and deviation.
-    target_scale: Option<(f64, f64)>,
+    pub target_scale: Option<(f64, f64)>,
     /// As it came in, for the baseline.
     pub target_mean: f64,
 }

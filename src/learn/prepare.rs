@@ -44,7 +44,7 @@ pub(super) fn squarable<'v>(mut values: impl Iterator<Item = &'v f64>) -> Result
     }
 }
 
-fn categories(table: &Table, column: &str) -> Result<Vec<String>> {
+pub(super) fn categories(table: &Table, column: &str) -> Result<Vec<String>> {
     let cells = table.strings(column)?;
     cells.iter().position(String::is_empty).map_or(Ok(cells), |row| Err(missing_value(column, row)))
 }
@@ -63,7 +63,7 @@ fn categories(table: &Table, column: &str) -> Result<Vec<String>> {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Scaler {
     /// Name, mean and deviation.
-    columns: Vec<(String, f64, f64)>,
+    pub(super) columns: Vec<(String, f64, f64)>,
 }
 
 impl Scaler {
@@ -101,7 +101,7 @@ impl Scaler {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OneHot {
     pub(super) column: String,
-    levels: Vec<String>,
+    pub(super) levels: Vec<String>,
 }
 
 impl OneHot {

@@ -1,11 +1,11 @@
 //! The model file. `docs/formats.md` describes it; a change needs a new version and a fixture.
 
 use super::{
-    Fit, StoredBooster, design::Feature, fit::Model, linear::Line, neighbours::Examples, pipeline::Stage,
-    svr::Supports,
+    Fit, StoredBooster, design::Feature, fit::Model, linear::Line, neighbours::Examples, onnx,
+    pipeline::Stage, svr::Supports,
 };
-use crate::{Error, Provenance, Result, io};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use crate::{Error, ErrorKind, Provenance, Result, io};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use std::{path::Path, sync::Arc};
 use warpbook_trees::{Forest, Tree};
 
@@ -42,20 +42,24 @@ enum Stored {
 }
 
 impl Fit {
-    /// Writes the model as JSON that every later release can load.
+    /// Writes the model as JSON, or as ONNX if the name ends in `.onnx`. Every later release can load either.
+    ///
+    /// An ONNX file has one input for each column, and holds the encoding and any pipeline. SVR and nearest
+    /// neighbours can only be JSON, and networks only ONNX.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         if io::extension(path) == "onnx" {
-            return Err(Error::invalid("this release cannot write ONNX")
-                .at(path.display())
-                .fix("end the name in .json"));
+            return onnx::save(self, path);
         }
         FILE.save(path, self)
+            .map_err(|error| if error.kind() == ErrorKind::Io { error } else { error.at(path.display()) })
     }
 
-    /// Reads a model written by [`Fit::save`]. It predicts exactly what the original did.
+    /// Reads a model written by [`Fit::save`]. It predicts what the original did: exactly from JSON, and to
+    /// within rounding from ONNX.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        FILE.read(path.as_ref())
+        let path = path.as_ref();
+        if io::extension(path) == "onnx" { onnx::load(path) } else { FILE.read(path) }
     }
 }
 
@@ -74,6 +78,7 @@ impl Serialize for Fit {
                 trees: forest.trees().iter().map(|tree| tree.preorder().collect()).collect(),
             },
             Model::Boost(booster) => Stored::Boost(booster.into()),
+            Model::Onnx(_) => return Err(ser::Error::custom("this model is a graph; end the name in .onnx")),
         };
         let Self { features, stages, target, target_mean, rows, provenance, .. } = self.clone();
         File { provenance, target, target_mean, rows, features, stages, model }.serialize(serializer)

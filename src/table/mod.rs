@@ -157,3 +157,8 @@ impl Table {
         columns.into_iter().try_fold(empty, |table, (name, values)| table.with_column(name, values))
     }
 }
+
+/// Whether a table would take either name for the other.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    a == b || (!plain(a).is_empty() && plain(a) == plain(b))
+}

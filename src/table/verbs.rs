@@ -85,6 +85,11 @@ impl Table {
         self.derived(self.frame.head(Some(count)))
     }
 
+    /// `count` rows drawn without replacement, in random order, or all of them if there are fewer.
+    pub fn sample(&self, count: usize, seed: u32) -> Result<Self> {
+        self.take(&warpbook_trees::Mt19937::new(seed).permutation(self.len())[..count.min(self.len())])
+    }
+
     /// The rows at these positions, counted from 0.
     pub fn take(&self, rows: &[usize]) -> Result<Self> {
         if let Some(row) = rows.iter().find(|&&row| row >= self.len()) {

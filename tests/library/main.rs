@@ -13,6 +13,7 @@ mod learning;
 mod mutate;
 mod nests;
 mod occupancy;
+mod onnx;
 mod ranking;
 mod reading;
 mod roofline;

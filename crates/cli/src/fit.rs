@@ -34,7 +34,7 @@ pub struct Options {
     /// Seeds the split and the trees
     #[arg(long, default_value_t = 42)]
     seed: u32,
-    /// Save the model, refitted on all rows, as JSON
+    /// Save the model, refitted on all rows, as JSON, or as ONNX if the name ends in .onnx
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]

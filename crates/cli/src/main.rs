@@ -8,6 +8,7 @@ mod gemm;
 mod input;
 mod measure;
 mod occupancy;
+mod predict;
 mod rank;
 mod report;
 mod roofline;
@@ -53,6 +54,8 @@ enum Command {
     Audit(audit::Options),
     /// Fit a model to a table, and print held-out scores and importances
     Fit(fit::Options),
+    /// Add a saved model's predictions to a table
+    Predict(predict::Options),
     /// List the catalogue, or one device's figures with their sources
     Devices {
         /// A name in the catalogue, or a TOML file
@@ -141,6 +144,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Import(options) => input::import(&options)?,
         Command::Audit(options) => audit::audit(&options)?,
         Command::Fit(options) => fit::fit(&options)?,
+        Command::Predict(options) => predict::predict(&options)?,
         Command::Devices { name, output } => device::devices(name.as_deref(), &output)?,
         Command::Occupancy(options) => occupancy::occupancy(&options)?,
         Command::Roofline(options) => roofline::roofline(&options)?,

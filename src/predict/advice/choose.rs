@@ -3,7 +3,8 @@
 use super::{
     Advisor,
     candidates::{self, Block},
-    score::surely_fits,
+    inputs::describe,
+    score::{excess, surely_fits},
 };
 use crate::{
     Error, Provenance, Result, Table,
@@ -18,6 +19,19 @@ use crate::{
     plot::Chart,
     stats,
 };
+
+/// Another model, which predicts the time of each launch in a table.
+pub(super) type Times<'t> = &'t dyn Fn(&Table) -> Result<Vec<f64>>;
+
+/// The logarithm of each launch's predicted time over the least.
+fn by_time(times: Times, launches: &Table) -> Result<Vec<f64>> {
+    let times = times(launches)?;
+    if times.len() != launches.len() || times.iter().any(|time| !time.is_finite() || *time <= 0.0) {
+        return Err(Error::invalid("the model did not predict a time above zero for every block")
+            .fix("fit it to the logarithm of the time, with log_target or --log-target"));
+    }
+    Ok(excess(times.into_iter()))
+}
 
 #[derive(Clone)]
 pub(super) struct Candidate {
@@ -43,10 +57,18 @@ pub struct Advice {
     pub(super) device: String,
     pub(super) sizes: Vec<Size>,
     pub(super) top: usize,
+    /// Whether the hardware model chose, and so can say why.
+    pub(super) has_reasons: bool,
 }
 
 impl Size {
-    fn new(advisor: &Advisor, kernel: &Kernel, machine: &Machine, n: u64) -> Result<Self> {
+    fn new(
+        advisor: &Advisor,
+        kernel: &Kernel,
+        machine: &Machine,
+        n: u64,
+        score: impl Fn(&[Block], &[Traffic]) -> Result<Vec<f64>>,
+    ) -> Result<Self> {
         let mut legal = match candidates::legal(kernel, machine, n) {
             Ok(legal) => legal,
             Err(why) => return Ok(Self { n, ranked: Err(why) }),
@@ -54,7 +76,7 @@ impl Size {
         let own = kernel.0.launched_with.filter(|own| legal.iter().all(|it| it.0 != *own));
         legal.extend(own.and_then(|own| Some((own, candidates::check(kernel, machine, n, own).ok()?))));
         let (blocks, launches): (Vec<_>, Vec<_>) = legal.into_iter().unzip();
-        let scores = advisor.score(&launches)?;
+        let scores = score(&blocks, &launches)?;
         let one = |((block, traffic), score): ((Block, Traffic), f64)| {
             let cycles = traffic.cycles(&advisor.costs[traffic.generation]);
             let is_latency_bound =
@@ -88,11 +110,29 @@ impl Size {
 }
 
 impl Advice {
-    pub(super) fn new(advisor: &Advisor, kernel: &Kernel, device: &Device) -> Result<Self> {
+    pub(super) fn new(
+        advisor: &Advisor,
+        kernel: &Kernel,
+        device: &Device,
+        times: Option<Times>,
+    ) -> Result<Self> {
         let machine = Machine::new(device)?;
-        let sizes =
-            advisor.sizes.iter().map(|&n| Size::new(advisor, kernel, &machine, n)).collect::<Result<_>>()?;
-        Ok(Self { kernel: kernel.clone(), device: device.name().into(), sizes, top: advisor.top })
+        let size = |&n: &u64| {
+            Size::new(advisor, kernel, &machine, n, |blocks, launches| match times {
+                Some(times) if blocks.len() > 1 => {
+                    by_time(times, &describe(kernel, device.name(), n, blocks)?)
+                }
+                _ => advisor.score(launches),
+            })
+        };
+        let sizes = advisor.sizes.iter().map(size).collect::<Result<_>>()?;
+        Ok(Self {
+            kernel: kernel.clone(),
+            device: device.name().into(),
+            sizes,
+            top: advisor.top,
+            has_reasons: times.is_none(),
+        })
     }
 
     /// The sizes at which some launch is legal.

@@ -79,6 +79,15 @@ impl Advice {
         if size.all().len() == 1 {
             return "no other block is legal".into();
         }
+        if !self.has_reasons {
+            let is_flat = size.all().iter().all(|it| it.score == chosen.score);
+            return if is_flat {
+                "the model predicts one time for every block, so this is no choice"
+            } else {
+                "the model ranks it first, and gives no reason"
+            }
+            .into();
+        }
         let rival = self.default_at(size).filter(|default| default.score > chosen.score + NOISE);
         if let Some((reason, rival)) = rival.and_then(|rival| Some((advantage(chosen, rival)?, rival))) {
             return format!("{reason} with {}", self.name(rival.block));

@@ -4,11 +4,13 @@ mod candidates;
 mod choose;
 mod explain;
 mod fit;
+mod inputs;
 mod score;
 mod store;
 
 pub use choose::Advice;
 pub(crate) use fit::{Timings, tidy};
+pub use inputs::derive_inputs;
 
 use crate::{
     Error, Provenance, Result, Table,
@@ -72,13 +74,29 @@ impl Advisor {
     /// The best launches of `kernel` on `device`. A kernel whose block cannot be chosen is no error:
     /// the advice says why.
     pub fn advise(&self, kernel: &Kernel, device: &Device) -> Result<Advice> {
+        self.rank(kernel, device, None)
+    }
+
+    /// As [`Advisor::advise`], with the legal blocks ranked by another model. `times` gets a row for each, with
+    /// the `kernel`, the `device` and the inputs of the [block-size study](crate::study::block_size), and
+    /// returns their times.
+    pub fn advise_with(
+        &self,
+        kernel: &Kernel,
+        device: &Device,
+        times: impl Fn(&Table) -> Result<Vec<f64>>,
+    ) -> Result<Advice> {
+        self.rank(kernel, device, Some(&times))
+    }
+
+    fn rank(&self, kernel: &Kernel, device: &Device, times: Option<choose::Times>) -> Result<Advice> {
         if !(1..=MAX_SIZES).contains(&self.sizes.len())
             || self.sizes.iter().any(|n| !(1..=MAX_SIZE).contains(n))
         {
             return Err(Error::invalid("the problem sizes are out of range")
                 .fix(format!("give up to {MAX_SIZES} sizes, each from 1 to 2^40")));
         }
-        Advice::new(self, kernel, device)
+        Advice::new(self, kernel, device, times)
     }
 
     /// The fitted costs in cycles, for each generation of GPU.

@@ -28,7 +28,7 @@ pub fn surely_fits(kernel: &Facts, block: [u32; 3]) -> bool {
 }
 
 /// The logarithm of each value over the least.
-fn excess(values: impl Iterator<Item = f64>) -> Vec<f64> {
+pub fn excess(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let logs: Vec<_> = values.map(|value| value.max(1e-9).ln()).collect();
     let least = logs.iter().copied().fold(f64::INFINITY, f64::min);
     logs.into_iter().map(|log| log - least).collect()

@@ -16,12 +16,15 @@
 
 mod choices;
 mod compare;
+mod contest;
 mod protocol;
 mod results;
 mod sets;
 mod strides;
 
+pub use crate::predict::advice::derive_inputs;
 pub use choices::{choices, distance, scores};
+pub use contest::{Contest, PROMPT_FEATURES, network_features, recorded_models, with_inputs};
 pub use protocol::{FEATURES, forest, split};
 pub use results::report;
 pub use sets::{Set, kernel, kernels, launches, train};

@@ -48,7 +48,10 @@ pub fn kernels() -> Result<Vec<Kernel>> {
 
 /// The first of [`kernels`] with this name.
 pub fn kernel(name: &str) -> Result<Kernel> {
-    let kernels = kernels()?;
+    named(&kernels()?, name)
+}
+
+pub(super) fn named(kernels: &[Kernel], name: &str) -> Result<Kernel> {
     let names: Vec<_> = kernels.iter().map(Kernel::name).collect();
     kernels
         .iter()

@@ -97,3 +97,84 @@ fn mistakes_are_named() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn the_studys_models_train_advise_and_stand_side_by_side() {
+    let user = user();
+    let row = |(n, x): (u32, u32)| format!("scale,rtx 4070,{n},{x},{}\n", if x == 128 { 1 } else { 4 });
+    let rows = (1..=40).flat_map(|step| [32, 64, 128, 256].map(|x| (4096 * step, x))).map(row);
+    user.write("times.csv", &("kernel,device,n,block_x,time_ms\n".to_owned() + &rows.collect::<String>()));
+    let (train, tiny) =
+        ("advise train times.csv --source k.cu --alone --method", "/../neural/tests/fixtures/llama");
+    std::os::unix::fs::symlink(env!("CARGO_MANIFEST_DIR").to_owned() + tiny, user.0.path().join("tiny"))
+        .unwrap();
+    user.stdout(&format!("{train} forest --out forest.json"));
+    user.stdout(&format!("{train} ensemble --small --out net.onnx --curve curve.csv"));
+    user.stdout(&format!("{train} language-model --base tiny --rows 8 --epochs 1 --out tuned"));
+    assert!(fs::read_to_string(user.0.path().join("curve.csv")).unwrap().starts_with("network,round,"));
+
+    let models =
+        " --kernel scale --n 50000 --model warpbook --model forest.json --model net.onnx --model tuned";
+    let all = table(&user, models);
+    assert_eq!(all.strings("model").unwrap(), ["warpbook", "forest.json", "net.onnx", "tuned"]);
+    assert_eq!(all.numbers("block_x").unwrap()[1..3], [128.0, 128.0]);
+    assert!(all.strings("reason").unwrap()[3].contains("this is no choice"));
+    let wide = user.command(&format!("advise k.cu --device 4070{models}")).output().unwrap();
+    assert!(String::from_utf8_lossy(&wide.stdout).lines().next().unwrap().ends_with("net.onnx  tuned"));
+    assert!(stderr(&wide).contains("answers are not numbers"));
+
+    assert!(user.error(&format!("{train} ensemble --out net.json")).contains("end the name in .onnx"));
+    assert!(user.error(&format!("{train} forest --epochs 2 --out f.json")).contains("need --method"));
+    assert!(user.error(&format!("{train} language-model --out .")).contains("choose a new folder"));
+    assert!(user.error(&format!("{train} language-model --out new")).contains("the network is off"));
+    user.stdout("fit runs.csv --target time --out other.json");
+    assert!(
+        user.error("advise k.cu --device 4070 --model other.json").contains("other.json: there is no column")
+    );
+}
+
+#[test]
+fn a_pretrained_model_is_fetched_once_by_name() {
+    use std::io::{BufRead, BufReader, Write};
+    let (user, hub) = (user(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = format!("http://{}", hub.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in hub.incoming().flatten() {
+            let head: Vec<_> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|it| !it.is_empty())
+                .collect();
+            let (model, file) = head[0].split(' ').nth(1).unwrap().split_once("/resolve/main/").unwrap();
+            let body =
+                fs::read(format!("{}/../neural/tests/fixtures/llama/{file}", env!("CARGO_MANIFEST_DIR")));
+            let is_allowed = head.iter().any(|line| line.ends_with("Bearer key"));
+            let (status, body) =
+                body.map_or((404, Vec::new()), |body| (if is_allowed { 200 } else { 401 }, body));
+            let promised = body.len() + usize::from(model == "/us/cut");
+            write!(stream, "HTTP/1.1 {status} -\r\nContent-Length: {promised}\r\nConnection: close\r\n\r\n")
+                .unwrap();
+            let _ = stream.write_all(&body);
+        }
+    });
+    user.write("times.csv", "kernel,device,n,block_x,time_ms\nscale,rtx 4070,64,32,1\n");
+    let train = "advise train times.csv --source k.cu --alone --method language-model --out tuned --base";
+    let online = |model: &str, token: &str| {
+        let mut command = user.command(&format!("{train} {model}"));
+        stderr(
+            &command
+                .env_remove("WARPBOOK_OFFLINE")
+                .env("HF_ENDPOINT", &address)
+                .env("HF_TOKEN", token)
+                .output()
+                .unwrap(),
+        )
+    };
+    assert!(online("us/tiny", "").contains("401; download the model elsewhere"));
+    assert!(
+        online("us/cut", "key").contains("error: ")
+            && !user.0.path().join("cache/hub/us/cut/config.json").exists()
+    );
+    assert_eq!(online("us/tiny", "key"), "wrote tuned\n");
+    user.stdout(&format!("{train} us/tiny"));
+}

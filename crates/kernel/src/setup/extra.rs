@@ -16,7 +16,7 @@ use std::{env::consts::DLL_SUFFIX, ffi::OsString, fs, path::Path};
 
 /// Each is the crate `warpbook-NAME` in `crates/NAME`. The command-line tool must depend on it too: that
 /// is what keeps the features of polars the same whether or not it is built.
-pub const EXTRAS: &[&str] = &["cuda", "measure"];
+pub const EXTRAS: &[&str] = &["cuda", "measure", "neural"];
 
 /// Builds the extra if need be, and returns the line that gives it to a cell.
 pub fn ensure(name: &str, library: &Library, report: Report) -> Result<String> {

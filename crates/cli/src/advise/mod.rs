@@ -1,12 +1,16 @@
 //! `warpbook advise`.
 
-use crate::{Output, Result, device, print, protect};
+mod model;
+mod train;
+
+use crate::{Output, Result, device, print};
 use clap::{Args, Subcommand, ValueEnum};
+use model::Model;
 use std::{
     env, fs,
     path::{Path, PathBuf},
 };
-use warpbook::{ErrorKind, display::note, prelude::*, study::block_size};
+use warpbook::{ErrorKind, display::note, prelude::*};
 use warpbook_cuda::Source;
 
 #[derive(Args)]
@@ -42,9 +46,9 @@ pub struct Options {
     /// Draw the predicted speed of each block shape, as SVG, PNG or PDF
     #[arg(long, value_name = "PICTURE")]
     heat_map: Option<PathBuf>,
-    /// A model from `advise train` [default: the one that ships]
-    #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
+    /// A model from `advise train` or `fit`, or `warpbook` for the one that ships; repeat it to compare them
+    #[arg(long = "model", value_name = "PATH", default_value = "warpbook")]
+    models: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
 }
@@ -81,27 +85,8 @@ struct Reading {
 
 #[derive(Subcommand)]
 enum Train {
-    /// Train the model again on the study's timings, and on yours
-    Train {
-        /// Your timings: kernel, device, n, block_x, block_y, block_z and time_ms; or a KLARAPTOR trace
-        timings: Option<PathBuf>,
-        /// The source of their kernels: a file or a folder
-        #[arg(long = "source", value_name = "PATH", requires = "timings")]
-        sources: Vec<PathBuf>,
-        /// Leave out the study's timings
-        #[arg(long, requires = "timings")]
-        alone: bool,
-        /// A TOML file of GPUs that the catalogue lacks
-        #[arg(long, value_name = "FILE")]
-        devices: Option<PathBuf>,
-        /// Where to write the model
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-        #[command(flatten)]
-        reading: Reading,
-        #[command(flatten)]
-        output: Output,
-    },
+    /// Train the advisor again, or one of the study's models, on the study's timings and on yours
+    Train(train::Training),
 }
 
 fn argument(text: &str) -> std::result::Result<(String, i64), String> {
@@ -204,8 +189,8 @@ impl Options {
 }
 
 pub fn advise(options: &Options) -> Result<()> {
-    if let Some(command) = &options.train {
-        return train(command);
+    if let Some(Train::Train(training)) = &options.train {
+        return training.run();
     }
     let output = &options.output;
     if let Some(show @ (Show::Features | Show::Counts)) = options.show {
@@ -229,12 +214,39 @@ pub fn advise(options: &Options) -> Result<()> {
     }
 
     let device = options.device.required()?;
-    let advisor =
-        options.model.as_ref().map_or_else(|| Ok(Advisor::shipped()), Advisor::load)?.top(options.top.into());
-    let advisor = if options.n.is_empty() { advisor } else { advisor.sizes(&options.n) };
     let kernels = options.kernels(Some(&device))?;
-    let all =
-        kernels.iter().map(|kernel| advisor.advise(kernel, &device)).collect::<warpbook::Result<Vec<_>>>()?;
+    let settings = |advisor: Advisor| {
+        if options.n.is_empty() { advisor } else { advisor.sizes(&options.n) }.top(options.top.into())
+    };
+    let advice_of = |path: &PathBuf| -> Result<Vec<Advice>> {
+        let model = Model::load(path)?;
+        let one = |kernel| model.advise(kernel, &device, settings);
+        let all = kernels.iter().map(one).collect::<warpbook::Result<_>>();
+        Ok(if matches!(model, Model::Advisor(_)) {
+            all?
+        } else {
+            all.map_err(|error| error.at(path.display()))?
+        })
+    };
+    let table = |all: &[Advice]| {
+        let table = if options.show.is_some() { Advice::candidates } else { Advice::table };
+        Table::concat(&all.iter().map(table).collect::<warpbook::Result<Vec<_>>>()?)
+    };
+    let [only] = &options.models[..] else {
+        if options.heat_map.is_some() {
+            return Err("--heat-map draws one model; give --model once".into());
+        }
+        let names = Vec::from_iter(options.models.iter().map(|path| path.display().to_string()));
+        let tables =
+            options.models.iter().map(|path| Ok(table(&advice_of(path)?)?)).collect::<Result<Vec<_>>>()?;
+        if options.show.is_none() && !matches!(output.format, Format::Csv | Format::Json) {
+            return output.print(&model::side_by_side(&names, &tables)?);
+        }
+        let named =
+            tables.iter().zip(names).map(|(table, name)| table.with_column("model", vec![name; table.len()]));
+        return output.print(&Table::concat(&named.collect::<warpbook::Result<Vec<_>>>()?)?);
+    };
+    let all = advice_of(only)?;
     match (&options.heat_map, &all[..]) {
         (Some(picture), [only]) => only.heat_map()?.save(picture)?,
         (Some(_), _) => {
@@ -252,26 +264,5 @@ pub fn advise(options: &Options) -> Result<()> {
     for (kernel, advice) in kernels.iter().zip(&all) {
         advice.notes().iter().for_each(|text| note(&format!("{}: {text}", kernel.name())));
     }
-    let table = if options.show.is_some() { Advice::candidates } else { Advice::table };
-    output.print(&Table::concat(&all.iter().map(table).collect::<warpbook::Result<Vec<_>>>()?)?)
-}
-
-fn train(Train::Train { timings, sources, alone, devices, out, reading, output }: &Train) -> Result<()> {
-    timings.iter().chain(sources).try_for_each(|input| protect(input, Some(out)))?;
-    let catalog = devices.iter().try_fold(Catalog::builtin(), |catalog, file| catalog.with_file(file))?;
-    let is_trace =
-        |file: &Path| fs::read_to_string(file).is_ok_and(|text| text.contains("checking log point"));
-    let read = |file: &PathBuf| {
-        if is_trace(file) { warpbook::data::read_klaraptor(file) } else { Table::read(file) }
-    };
-    let (timings, kernels) = (timings.as_ref().map(read).transpose()?, reading.kernels(sources, Ok)?);
-    let advisor = match &timings {
-        Some(timings) if *alone => {
-            Advisor::fit(timings, &[kernels, block_size::kernels()?].concat(), &catalog)?
-        }
-        _ => block_size::train(timings.as_ref().map(|timings| (timings, &kernels[..])), &catalog)?,
-    };
-    advisor.save(out)?;
-    eprintln!("wrote {}", out.display());
-    output.print(&advisor.parameters()?)
+    output.print(&table(&all)?)
 }

@@ -1,15 +1,13 @@
-"""XGBoost's side of the boosting comparison. Needs numpy and xgboost.
+"""XGBoost's side of the boosting comparison. Needs pandas, xgboost and PYTHONPATH=benchmarks.
 
-With no arguments, rewrites the scores that crates/trees/tests/boost/reference.rs checks.
-With DEPTH ROUNDS, times the fit that the boost_speed example times.
+It rewrites the scores that crates/trees/tests/boost/reference.rs checks.
 """
 
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import xgboost as xgb
+from rows import sweep
 
 FIXTURE = Path(__file__).parents[2] / "crates/trees/tests/boost/xgboost.csv"
 GROUP = 128
@@ -47,24 +45,9 @@ CASES = {
 SEEDS = {"study": 8, "dart": 8}
 
 
-def sweep(seed, problems):
-    """The rows of crates/trees/tests/boost/sweep.rs."""
-    draws = np.random.RandomState(seed).rand(problems, 2 + GROUP)
-    m, n = (np.repeat(576 + 128 * np.floor(60 * draws[:, axis]), GROUP) for axis in (0, 1))
-    config = np.tile(np.arange(GROUP), problems)
-    side, tile_m, tile_n = 16 << (config // 64), 1 + config % 4, 1 + config // 4 % 4
-    wave_m, wave_n = np.array([(4, 1), (2, 2), (1, 4), (1, 1)])[config // 16 % 4].T
-    height, width = side * tile_m * wave_m, side * tile_n * wave_n
-    waves = np.ceil(np.ceil(m / height) * np.ceil(n / width) / 104)
-    reuse = height * width / (height + width)
-    speed = 150_000 * m * n / (waves * 104 * height * width) * reuse / (reuse + 40)
-    columns = [m, n, 4096, side, side, 256 / side, 1, 1, tile_m, tile_n, wave_m, wave_n]
-    x = np.column_stack(np.broadcast_arrays(*columns))
-    return x, speed * (0.97 + 0.06 * draws[:, 2:].ravel())
-
-
 def rows(case, seed, problems):
-    x, y = sweep(seed, problems)
+    cells = sweep(seed, problems)
+    x, y = cells[:, :-1], cells[:, -1]
     draws = np.random.RandomState(seed + 100).rand(*x.shape)
     if case == "missing":
         x[draws < 0.1] = np.nan
@@ -97,16 +80,5 @@ def write_fixture():
     FIXTURE.write_text("\n".join(lines) + "\n")
 
 
-def time_fit(depth, rounds):
-    train, test = sweep(1, 2880), sweep(2, 320)
-    start = time.perf_counter()
-    settings = {**STUDY, "max_depth": depth}
-    losses = fit(settings, rounds, train=xgb.DMatrix(*train), test=xgb.DMatrix(*test))
-    print(f"fit: {time.perf_counter() - start:.2f}s, ending at {losses}")
-
-
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        time_fit(*map(int, sys.argv[1:]))
-    else:
-        write_fixture()
+    write_fixture()

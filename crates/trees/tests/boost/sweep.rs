@@ -1,4 +1,4 @@
-//! A made-up GEMM sweep, which `tests/reference/boost_xgboost.py` computes too.
+//! A made-up GEMM sweep, which `benchmarks/rows.py` computes too.
 
 use ndarray::Array2;
 use warpbook_trees::Mt19937;

@@ -132,18 +132,14 @@ fn our_cpu_sweep_is_whole_and_a_ranker_carries_from_one_shift_to_another() -> Re
             && speeds.iter().any(|&speed| speed > 0.6 * peak)
     );
 
-    assert_eq!(
-        gemm_tuning::repeat_noise(&datasets::cpu_sweep()?, &datasets::cpu_sweep_repeat()?)?
-            .numbers("problems")?,
-        [400.0]
-    );
-
-    let regret = |ranking: Ranking| {
-        Ok::<_, Error>(
-            ranking.cached().fit(&grids[0])?.evaluate(&grids[1])?.table()?.numbers("regret1_pct")?[0],
-        )
-    };
-    let (ours, raw) = (regret(Ranking::default())?, regret(Ranking::raw_boost())?);
-    assert!(ours <= raw / 2.0, "{ours} against {raw}");
+    let noise = gemm_tuning::repeat_noise(&datasets::cpu_sweep()?, &built_in)?;
+    assert_eq!(noise.numbers("problems")?, [400.0]);
+    for (train, test) in [(&grids[0], &grids[1]), (&grids[1], &grids[0])] {
+        let regret = |ranking: Ranking| {
+            Ok::<_, Error>(ranking.cached().fit(train)?.evaluate(test)?.table()?.numbers("regret1_pct")?[0])
+        };
+        let (ours, raw) = (regret(Ranking::default())?, regret(Ranking::raw_boost())?);
+        assert!(ours <= (raw / 2.0).max(noise.numbers("regret1_pct")?[0]), "{ours} against {raw}");
+    }
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! What a learned ranker knows of a problem and a candidate.
 
+use super::costs::{self, Key, Terms, TileCosts, Timing};
 use crate::{
-    Result, Table, display,
+    Result, Table,
+    data::Sweep,
+    display,
     model::{GemmModel, gemm::Candidates},
     stats,
 };
@@ -83,10 +86,26 @@ pub struct Features {
     pub configuration: Vec<Input>,
     /// Whether padding and alignment are added.
     pub geometry: bool,
+    /// With these, the share of the best speed that they predict is a feature too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<TileCosts>,
 }
 
 fn numbers_or(table: &Table, column: &str, otherwise: f64) -> Result<Vec<f64>> {
     table.find(&[column]).map_or(Ok(vec![otherwise; table.len()]), |column| table.numbers(column))
+}
+
+fn terms(problems: &Table, configurations: &Table) -> Result<impl Fn((usize, usize)) -> Terms + use<>> {
+    let (sizes, tiles) =
+        (problems.to_ndarray(&["m", "n", "k"])?, configurations.to_ndarray(&["tile_m", "tile_n"])?);
+    let batches = numbers_or(problems, "batch", 1.0)?;
+    Ok(move |(problem, configuration)| {
+        costs::terms(
+            [0, 1, 2].map(|axis| sizes[[problem, axis]]),
+            [0, 1].map(|axis| tiles[[configuration, axis]]),
+            batches[problem],
+        )
+    })
 }
 
 /// Whether problems have sizes and configurations have tiles.
@@ -98,8 +117,42 @@ pub fn has_geometry(problems: &Table, configurations: &Table) -> bool {
 impl Features {
     pub fn names(&self, has_model: bool) -> Vec<String> {
         let inputs = self.problem.iter().chain(&self.configuration).map(|input| input.column.as_str());
-        let derived = GEOMETRY.iter().filter(|_| self.geometry).chain(MODEL.iter().filter(|_| has_model));
+        let derived = GEOMETRY
+            .iter()
+            .filter(|_| self.geometry)
+            .chain(self.costs.as_ref().map(|_| &"tile_cost_share"))
+            .chain(MODEL.iter().filter(|_| has_model));
         inputs.chain(derived.copied()).map(str::to_owned).collect()
+    }
+
+    pub fn share_column(&self) -> Option<usize> {
+        self.costs.as_ref().map(|_| self.names(false).len() - 1)
+    }
+
+    fn keys(&self, configurations: &Table) -> Result<Vec<Key>> {
+        let columns = self
+            .configuration
+            .iter()
+            .map(|input| input.values(configurations))
+            .collect::<Result<Vec<_>>>()?;
+        let key =
+            |row: usize| columns.iter().map(|column| Some(column[row]).filter(|it| it.is_finite())).collect();
+        Ok((0..configurations.len()).map(key).collect())
+    }
+
+    /// Adds the tile costs of `sweep`, if it has enough problems.
+    pub fn with_costs(self, sweep: &Sweep) -> Result<Self> {
+        let (problems, configurations) = (sweep.problems(), sweep.configurations());
+        let (terms, sizes) = (terms(&problems, &configurations)?, problems.to_ndarray(&["m", "n", "k"])?);
+        let batches = numbers_or(&problems, "batch", 1.0)?;
+        let timing = |(pair, speed): ((usize, usize), &f64)| {
+            let time = batches[pair.0] * sizes.row(pair.0).product() / speed;
+            Timing { problem: pair.0, configuration: pair.1, terms: terms(pair), time }
+        };
+        let is_whole =
+            |it: &Timing| it.time > 0.0 && it.terms.iter().chain([&it.time]).all(|it| it.is_finite());
+        let timings = Vec::from_iter(sweep.speed_matrix().indexed_iter().map(timing).filter(is_whole));
+        Ok(Self { costs: TileCosts::fit(&timings, &self.keys(&configurations)?), ..self })
     }
 
     /// One row for each pair of a problem and a configuration.
@@ -148,7 +201,10 @@ impl Features {
             });
             let outlook = candidates.as_ref().and_then(|it| it.outlook(problem, configuration));
             let outlook = outlook.map(|it| [it.efficiency, it.resident_blocks, it.blocks_per_sm, it.balance]);
-            let values = inputs.chain(shape.into_iter().flatten()).chain(outlook.into_iter().flatten());
+            let values = inputs
+                .chain(shape.into_iter().flatten())
+                .chain(self.costs.as_ref().map(|_| f64::NAN))
+                .chain(outlook.into_iter().flatten());
             row.iter_mut()
                 .zip(values)
                 .filter(|(_, value)| value.is_finite())
@@ -157,6 +213,10 @@ impl Features {
         cells.par_chunks_mut(width.max(1)).zip(pairs).with_min_len(1024).for_each(fill);
         let mut matrix =
             Array2::from_shape_vec((pairs.len(), width), cells).map_err(crate::Error::invalid)?;
+        if let Some((costs, column)) = self.costs.as_ref().zip(self.share_column()) {
+            let shares = costs.shares(&self.keys(configurations)?, pairs, terms(problems, configurations)?);
+            matrix.column_mut(column).assign(&ndarray::aview1(&shares));
+        }
         if model.is_some() {
             let (efficiencies, mut best) =
                 (matrix.column(width - MODEL.len()).to_vec(), vec![f64::NAN; problems.len()]);

@@ -1,6 +1,7 @@
 //! Ranking a tuner's candidates, so that only the first few need timing.
 
 mod cache;
+mod costs;
 mod evaluation;
 mod features;
 mod outcome;
@@ -97,9 +98,17 @@ impl Ranker {
                 };
                 Ok(pairs.iter().map(score).collect())
             }
-            Scorer::Trees { features, model, booster, .. } => booster
-                .predict(features.matrix(model.as_ref(), problems, candidates, pairs)?.view())
-                .map_err(Error::invalid),
+            Scorer::Trees { features, model, booster, .. } => {
+                let x = features.matrix(model.as_ref(), problems, candidates, pairs)?;
+                let mut scores = booster.predict(x.view()).map_err(Error::invalid)?;
+                if let Some((costs, column)) = features.costs.as_ref().zip(features.share_column()) {
+                    scores
+                        .iter_mut()
+                        .zip(x.column(column))
+                        .for_each(|(score, &share)| *score += costs.vote(share));
+                }
+                Ok(scores)
+            }
         }
     }
 

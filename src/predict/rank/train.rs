@@ -20,11 +20,14 @@ use warpbook_trees::{Booster, Dataset};
 
 /// The share of problems on which early stopping is judged.
 const VALIDATION: f64 = 0.1;
+/// One problem in so many is shown without tile costs, so that the trees can also rank new configurations.
+const WITHHELD: usize = 7;
 
 /// How to learn a [`Ranker`] from a [`Sweep`].
 ///
 /// By default it is boosted trees under a ranking loss, on every column that varies, together with
-/// tile padding, alignment, waves and the [`GemmModel`](crate::model::GemmModel)'s own estimate.
+/// tile padding, alignment, waves, the [`GemmModel`](crate::model::GemmModel)'s own estimate, and that of
+/// a cost per tile fitted to each configuration.
 ///
 /// ```
 /// use warpbook::prelude::*;
@@ -132,7 +135,7 @@ impl Ranking {
     fn features(&self, sweep: &Sweep) -> Result<Features> {
         let (problems, configurations) = (sweep.problems(), sweep.configurations());
         let geometry = self.inputs.is_none() && has_geometry(&problems, &configurations);
-        let mut features = Features { problem: Vec::new(), configuration: Vec::new(), geometry };
+        let mut features = Features { problem: Vec::new(), configuration: Vec::new(), geometry, costs: None };
         for column in self.inputs.iter().flatten() {
             match problems.find(&[column]) {
                 Some(column) => features.problem.push(Input::of(&problems, column)?),
@@ -150,7 +153,9 @@ impl Ranking {
                 .map(|it| Input::of(&configurations, it))
                 .collect::<Result<_>>()?;
         }
-        Ok(features)
+        // Their vote is on the scale of a ranking loss's scores.
+        let is_ranking = matches!(self.trees.params().loss, Loss::LambdaRank { .. });
+        if geometry && is_ranking { features.with_costs(sweep) } else { Ok(features) }
     }
 
     /// Learns from every cell that was run. A failure counts as a speed of zero.
@@ -179,8 +184,14 @@ impl Ranking {
                 .as_ref()
                 .map(|column| sweep.problems().required(&[column], amount))
                 .transpose()?;
+            let mut x =
+                features.matrix(model.as_ref(), &sweep.problems(), &sweep.configurations(), &pairs)?;
+            if let Some(column) = features.share_column() {
+                let cells = x.column_mut(column).into_iter().zip(&pairs);
+                cells.filter(|(_, pair)| pair.0 % WITHHELD == 0).for_each(|(share, _)| *share = f64::NAN);
+            }
             Ok::<_, Error>(Rows {
-                x: features.matrix(model.as_ref(), &sweep.problems(), &sweep.configurations(), &pairs)?,
+                x,
                 y: pairs.iter().map(|&pair| speeds[pair] / scale(pair.0)).collect(),
                 weights: pairs
                     .iter()

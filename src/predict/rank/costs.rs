@@ -1,0 +1,179 @@
+//! What a tile costs under each configuration, fitted to a sweep.
+//!
+//! Trees see padding only through the sizes that they were trained on. A time that is linear in the counts of
+//! tiles carries over to any size, and a few numbers for each configuration average out much of the noise.
+
+use crate::stats;
+use linfa_linalg::cholesky::SolveC;
+use ndarray::{Array1, Array2, Axis, aview1};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+const TERMS: usize = 9;
+/// A configuration that ran on fewer problems gets no costs.
+const FEWEST: usize = 5 * TERMS;
+const ROUNDS: usize = 6;
+/// Enough to settle terms that the sweep cannot tell apart, as when it has one k.
+const RIDGE: f64 = 1e-4;
+/// No timing is taken to be more exact than this.
+const LEAST_SPREAD: f64 = 0.01;
+
+pub type Terms = [f64; TERMS];
+/// The values of a configuration's inputs, which identify it in any table.
+pub type Key = Vec<Option<f64>>;
+
+/// What a product's time is made of.
+pub fn terms([m, n, k]: [f64; 3], [tile_m, tile_n]: [f64; 2], batch: f64) -> Terms {
+    let ([rows, columns], [whole_rows, whole_columns]) =
+        ([(m / tile_m).ceil(), (n / tile_n).ceil()], [(m / tile_m).floor(), (n / tile_n).floor()]);
+    let tiles = batch * rows * columns;
+    [
+        // The launch, and each tile: once, and for each step of k.
+        1.0,
+        tiles,
+        tiles * k,
+        // Reading each row and each column of tiles.
+        batch * rows * k,
+        batch * columns * k,
+        // The elements in tiles that overhang, and the tiles in a last row that does.
+        batch * (m * n - whole_rows * tile_m * whole_columns * tile_n),
+        batch * (rows - whole_rows) * columns,
+        // A tile gets dearer as the matrices outgrow the caches.
+        tiles * k * m,
+        tiles * k * n,
+    ]
+}
+
+/// One configuration's time on one problem, in any unit.
+pub struct Timing {
+    pub problem: usize,
+    pub configuration: usize,
+    pub terms: Terms,
+    pub time: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TileCosts {
+    configurations: Vec<(Key, Terms)>,
+    /// The robust deviation of the logarithm of a training time from its prediction.
+    spread: f64,
+}
+
+fn predict(costs: &Terms, terms: &Terms) -> f64 {
+    costs.iter().zip(terms).map(|(cost, term)| cost * term).sum()
+}
+
+/// The costs with the least weighted squares of relative error. Each row has its terms over its time.
+fn solve(rows: impl Iterator<Item = (Terms, f64)>) -> Option<Terms> {
+    let (mut normal, mut right) = (Array2::<f64>::zeros((TERMS, TERMS)), Array1::<f64>::zeros(TERMS));
+    for (row, weight) in rows {
+        normal.indexed_iter_mut().for_each(|((i, j), sum)| *sum += weight * row[i] * row[j]);
+        right.scaled_add(weight, &aview1(&row));
+    }
+    normal.diag_mut().mapv_inplace(|sum| if sum > 0.0 { sum * (1.0 + RIDGE) } else { 1.0 });
+    let costs = normal.solvec(&right.insert_axis(Axis(1))).ok()?;
+    Some(std::array::from_fn(|at| costs[[at, 0]]))
+        .filter(|costs: &Terms| costs.iter().all(|cost| cost.is_finite()))
+}
+
+impl TileCosts {
+    /// `timings` come problem by problem. Each problem has a scale of its own, since a device's speed drifts,
+    /// and Huber's weights keep a stalled run from moving the costs.
+    pub fn fit(timings: &[Timing], keys: &[Key]) -> Option<Self> {
+        let mut groups = stats::group(timings.iter().map(|it| it.configuration).zip(0_usize..));
+        groups.retain(|(_, rows)| rows.len() >= FEWEST);
+        let (mut drifts, mut weights) = (vec![1.0; timings.len()], vec![1.0; timings.len()]);
+        let (mut costs, mut spread) = (vec![None; keys.len()], f64::NAN);
+        for _ in 0..ROUNDS {
+            for (configuration, rows) in &groups {
+                let relative = |&row: &usize| {
+                    (timings[row].terms.map(|it| it * drifts[row] / timings[row].time), weights[row])
+                };
+                costs[*configuration] = solve(rows.iter().map(relative));
+            }
+            let mut errors = Vec::new();
+            for problem in timings.chunk_by(|a, b| a.problem == b.problem) {
+                let error = |it: &Timing| {
+                    costs[it.configuration]
+                        .map_or(f64::NAN, |costs| (it.time / predict(&costs, &it.terms)).ln())
+                };
+                let drift = stats::median(problem.iter().map(error).filter(|it| it.is_finite()));
+                drifts[errors.len()..][..problem.len()].fill(if drift.is_finite() {
+                    drift.exp()
+                } else {
+                    1.0
+                });
+                errors.extend(problem.iter().map(|it| (error(it) - drift).abs()));
+            }
+            spread = Some(1.48 * stats::median(errors.iter().copied().filter(|it| it.is_finite())))
+                .filter(|it| it.is_finite())?
+                .max(LEAST_SPREAD);
+            weights = errors.into_iter().map(|error| (spread / error).min(1.0)).collect();
+        }
+        let known = keys.iter().zip(costs).filter_map(|(key, costs)| Some((key.clone(), costs?)));
+        Some(Self { configurations: known.collect(), spread })
+    }
+
+    /// For each of `pairs`, which come problem by problem, its predicted speed over the problem's best. A
+    /// problem gets NaN throughout if any of its candidates has no prediction.
+    pub fn shares(
+        &self,
+        keys: &[Key],
+        pairs: &[(usize, usize)],
+        terms: impl Fn((usize, usize)) -> Terms,
+    ) -> Vec<f64> {
+        let bits = |key: &Key| Vec::from_iter(key.iter().map(|value| value.map(f64::to_bits)));
+        let known: HashMap<_, _> =
+            self.configurations.iter().map(|(key, costs)| (bits(key), costs)).collect();
+        let costs = Vec::from_iter(keys.iter().map(|key| known.get(&bits(key))));
+        let of_problem = |pairs: &[(usize, usize)]| {
+            let time = |&pair: &(usize, usize)| {
+                Some(predict(costs[pair.1]?, &terms(pair))).filter(|it| it.is_finite() && *it > 0.0)
+            };
+            let times =
+                pairs.iter().map(time).collect::<Option<Vec<_>>>().unwrap_or(vec![f64::NAN; pairs.len()]);
+            let least = times.iter().copied().fold(f64::INFINITY, f64::min);
+            times.into_iter().map(move |time| least / time)
+        };
+        pairs.chunk_by(|a, b| a.0 == b.0).flat_map(of_problem).collect()
+    }
+
+    /// What a share adds to the trees' score. The better the costs fitted, the more it counts.
+    pub fn vote(&self, share: f64) -> f64 {
+        if share.is_nan() { 0.0 } else { share.ln() / (4.0 * self.spread.max(LEAST_SPREAD)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn costs_survive_drift_and_stalls_and_carry_to_other_sizes() {
+        let (tiles, truth) = (
+            [8.0, 12.0],
+            [[50.0, 0.0, 1.0, 3.0, 0.5, 0.0, 0.0, 0.0, 0.0], [20.0, 0.0, 1.3, 2.0, 0.5, 0.0, 4.0, 0.0, 0.0]],
+        );
+        let of = |[m, n]: [f64; 2], at: usize| terms([m, n, 32.0], [tiles[at], 16.0], 1.0);
+        let timing = |row: usize| {
+            let (problem, configuration) = (row / 2, row % 2);
+            let terms =
+                of([(problem % 10 + 1) as f64 * 16.0, (problem / 10 + 1) as f64 * 16.0], configuration);
+            let upset = if problem.is_multiple_of(3) { 1.5 } else { 1.0 }
+                * if row.is_multiple_of(37) { 3.0 } else { 1.0 };
+            Timing { problem, configuration, terms, time: predict(&truth[configuration], &terms) * upset }
+        };
+        let keys = [vec![Some(8.0)], vec![Some(12.0)], vec![None]];
+        let costs = TileCosts::fit(&Vec::from_iter((0..200).map(timing)), &keys).unwrap();
+        let shares =
+            costs.shares(&keys, &[(0, 0), (0, 1), (1, 0), (1, 2)], |pair| of([200.0, 176.0], pair.1 % 2));
+        let [slow, fast] = [0, 1].map(|at| predict(&truth[at], &of([200.0, 176.0], at)));
+        assert!(
+            shares[1] == 1.0 && (shares[0] - fast / slow).abs() < 0.02,
+            "{shares:?}, not {}",
+            fast / slow
+        );
+        assert!(shares[2].is_nan() && shares[3].is_nan());
+        assert!(TileCosts::fit(&Vec::from_iter((0..40).map(timing)), &keys).is_none());
+    }
+}

@@ -117,8 +117,8 @@ pub fn note(message: &str) {
 }
 
 thread_local! {
-/// The notes so far, inside [`without_repeats`].
-static TOLD: RefCell<Option<HashSet<String>>> = const { RefCell::new(None) };
+    /// The notes so far, inside [`without_repeats`].
+    static TOLD: RefCell<Option<HashSet<String>>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, telling each of its notes once however many files give it.

@@ -69,8 +69,8 @@ pub fn audit(Options { file, device, rows, out, output, reading }: &Options) -> 
     protect(file, out.as_deref())?;
     let (table, catalog) = with_devices(reading.import().read(file)?, device)?;
     let findings = table.audit(&catalog)?;
+    let clean = findings.clean()?;
     if let Some(out) = out {
-        let clean = findings.clean()?;
         clean.save(out)?;
         eprintln!("wrote {} of {} rows to {}", clean.len(), table.len(), out.display());
     }
@@ -80,7 +80,7 @@ pub fn audit(Options { file, device, rows, out, output, reading }: &Options) -> 
     } else {
         output.print(&shown)?;
     }
-    eprintln!("note: {} of {} rows should be dropped", table.len() - findings.clean()?.len(), table.len());
+    eprintln!("note: {} of {} rows should be dropped", table.len() - clean.len(), table.len());
     findings.not_checked().iter().for_each(|reason| eprintln!("not checked: {reason}"));
     Ok(())
 }

@@ -17,6 +17,8 @@ const ROUNDS: usize = 6;
 const RIDGE: f64 = 1e-4;
 /// No timing is taken to be more exact than this.
 const LEAST_SPREAD: f64 = 0.01;
+/// Good configurations are a few percent apart, so costs that miss by more would only mislead.
+const MOST_SPREAD: f64 = 0.05;
 
 pub type Terms = [f64; TERMS];
 /// The values of a configuration's inputs, which identify it in any table.
@@ -111,7 +113,7 @@ impl TileCosts {
             weights = errors.into_iter().map(|error| (spread / error).min(1.0)).collect();
         }
         let known = keys.iter().zip(costs).filter_map(|(key, costs)| Some((key.clone(), costs?)));
-        Some(Self { configurations: known.collect(), spread })
+        (spread <= MOST_SPREAD).then(|| Self { configurations: known.collect(), spread })
     }
 
     /// For each of `pairs`, which come problem by problem, its predicted speed over the problem's best. A
@@ -175,5 +177,7 @@ mod tests {
         );
         assert!(shares[2].is_nan() && shares[3].is_nan());
         assert!(TileCosts::fit(&Vec::from_iter((0..40).map(timing)), &keys).is_none());
+        let erratic = |row| Timing { time: timing(row).time * (1 + row * row % 7) as f64, ..timing(row) };
+        assert!(TileCosts::fit(&Vec::from_iter((0..200).map(erratic)), &keys).is_none());
     }
 }

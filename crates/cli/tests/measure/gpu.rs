@@ -107,7 +107,7 @@ fn planted_bugs_are_recorded_as_failures() -> Result<()> {
         );
     }
     let output = user.emulate("gpu-check", &[("EMULATOR_REPLACE", "(active + 1) / 2=>active / 2")]);
-    assert_eq!((output.status.code(), stderr(&output).trim()), (Some(1), "error: 2 of 147 kernels failed"));
+    assert_eq!((output.status.code(), stderr(&output).trim()), (Some(1), "error: 3 of 147 kernels failed"));
     Ok(())
 }
 

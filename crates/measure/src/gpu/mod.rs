@@ -56,7 +56,9 @@ pub fn query(target: &Target) -> Result<Table> {
 fn awkward(kernel: Kernel) -> Vec<Problem> {
     let blocks = kernel.usual_blocks().iter().copied().chain([[1, 1], [33, 1], [1000, 1], [7, 5], [32, 3]]);
     let sizes = if kernel.is_square() { [1, 2, 37] } else { [1, 33, 2051] };
-    let pairs = blocks.flat_map(|block| sizes.map(|size| (size, Some(block))));
+    // A minimum shows the loss of only one element, the last, so that visits each thread of a block that halves unevenly.
+    let each_thread = (1..=14).filter(|_| kernel == Kernel::Reduction).map(|size| (size, Some([14, 1])));
+    let pairs = blocks.flat_map(|block| sizes.map(|size| (size, Some(block)))).chain(each_thread);
     let least = pairs.filter_map(|(size, block)| Launch::new(kernel, size, block, [None; 2]).ok());
     least
         .flat_map(|it| [it, Launch { grid: [it.grid[0] + 1, it.grid[1]], ..it }])

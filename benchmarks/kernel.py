@@ -1,50 +1,100 @@
-"""How long a Jupyter front end waits for the kernel, and how much memory that takes."""
+"""How long a Jupyter front end waits for a kernel, and how much memory that takes."""
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from time import perf_counter
+from typing import Any
 
 import psutil
+import stock
 from jupyter_client.manager import start_new_kernel
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
-FIRST_CHART = r'warpbook::Table::from_csv("n,time\n1,2\n2,3")?.line("n", "time")'
+FIRST_CHART = r'let first = warpbook::Table::from_csv("n,ms\n1,2\n2,3")?; first.line("n", "ms")'
+# The peer builds polars in its first cell.
+PATIENCE = 3600
 
 
-def session(cells: list[str]) -> dict[str, float]:
-    start = perf_counter()
-    manager, client = start_new_kernel(kernel_name="warpbook")
+class Kernel:
+    def __init__(self, name: str) -> None:
+        self.manager, self.client = start_new_kernel(kernel_name=name, startup_timeout=PATIENCE)
 
-    def run(code: str, since: float) -> float:
-        reply = client.execute_interactive(code, timeout=600, output_hook=lambda _: None)
+    def run(self, code: str) -> tuple[float, str]:
+        """The seconds that it takes, and its output."""
+        start = perf_counter()
+        outputs: list[Any] = []
+        reply = self.client.execute_interactive(code, timeout=PATIENCE, output_hook=outputs.append)
+        shown = str([it["content"] for it in outputs if it["msg_type"] != "execute_input"])
         if reply["content"]["status"] != "ok":
-            raise RuntimeError(f"this cell failed:\n{code}\n{reply['content']}")
-        return perf_counter() - since
+            raise RuntimeError(f"this cell failed:\n{code}\n{shown}")
+        return perf_counter() - start, shown
 
+    def first_chart(self, prelude: str) -> None:
+        if prelude:
+            self.run(prelude)
+        if "<svg" not in (shown := self.run(FIRST_CHART)[1]):
+            raise RuntimeError(f"there is no chart in {shown}")
+
+    def megabytes(self) -> float:
+        assert isinstance(self.manager.provisioner, LocalProvisioner)
+        kernel = psutil.Process(self.manager.provisioner.pid)
+        return sum(it.memory_info().rss for it in [kernel, *kernel.children(recursive=True)]) / 1e6
+
+    def stop(self) -> None:
+        self.client.stop_channels()
+        self.manager.shutdown_kernel()
+
+
+def session(name: str, prelude: str, cells: list[str]) -> dict[str, float]:
+    start = perf_counter()
+    kernel = Kernel(name)
     try:
-        figures = {"Start to first chart (s)": run(FIRST_CHART, start)}
-        times = [run(cell, perf_counter()) for cell in cells]
-        figures["The tour's first cell (s)"] = times[0]
-        figures["Its median cell (s)"] = median(times[1:])
-        kernel = psutil.Process(manager.provisioner.pid)
-        family = [kernel, *kernel.children(recursive=True)]
-        figures["Memory after the tour, all processes (MB)"] = sum(it.memory_info().rss for it in family) / 1e6
+        kernel.first_chart(prelude)
+        figures = {"Start to first chart (s)": perf_counter() - start}
+        seconds = []
+        for number, cell in enumerate(cells, 1):
+            try:
+                seconds.append(kernel.run(cell)[0])
+            except RuntimeError:
+                # Each of the peer's cells has its own copy of polars' statics, which breaks some.
+                if name != stock.NAME:
+                    raise
+                print(f"cell {number} of {len(cells)} failed in {name}", file=sys.stderr)
+        figures["Median cell of the tour (s)"] = median(seconds)
+        figures["Memory after the tour, all processes (MB)"] = kernel.megabytes()
 
         start = perf_counter()
-        manager.restart_kernel()
-        client.wait_for_ready(timeout=600)
+        kernel.manager.restart_kernel()
+        kernel.client.wait_for_ready(timeout=PATIENCE)
         figures["Restart to a prompt (s)"] = perf_counter() - start
-        figures["Restart to first chart (s)"] = run(FIRST_CHART, start)
+        kernel.first_chart(prelude)
+        figures["Restart to first chart (s)"] = perf_counter() - start
         return figures
     finally:
-        client.stop_channels()
-        manager.shutdown_kernel()
+        kernel.stop()
 
 
-def measure(notebook: Path, runs: int) -> Iterator[list[str]]:
-    cells = json.loads(notebook.read_text())["cells"]
+def measure(root: Path, peer: Path | None, runs: int) -> Iterator[list[str]]:
+    """With a `peer` folder, stock evcxr_jupyter is built there and takes turns with our kernel."""
+    cells = json.loads((root / "notebooks/01-tour.ipynb").read_text())["cells"]
     code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    sessions = [session(code) for _ in range(runs)]
-    for name in sessions[0]:
-        yield [name, f"{median(each[name] for each in sessions):.4g}"]
+    preludes = {"warpbook": ""}
+    if peer:
+        stock.install(peer)
+        preludes[stock.NAME] = stock.first_cell(root)
+        start, kernel = perf_counter(), Kernel(stock.NAME)
+        try:
+            kernel.first_chart(preludes[stock.NAME])
+        finally:
+            kernel.stop()
+        print(
+            f"its first chart, with any build, took {perf_counter() - start:.0f} s", file=sys.stderr
+        )
+    rounds = [[session(*contender, code) for contender in preludes.items()] for _ in range(runs)]
+    for name in rounds[0][0]:
+        ours, *theirs = (median(it[name] for it in each) for each in zip(*rounds, strict=True))
+        rest = [f"{theirs[0]:.4g}", f"{theirs[0] / ours:.1f}"] if theirs else ["", ""]
+        yield [name, f"{ours:.4g}", *rest]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Rows = NDArray[np.float64]
 
@@ -65,5 +65,19 @@ def sweep(seed: int, problems: int) -> Rows:
     reuse = height * width / (height + width)
     speed = 150_000 * m * n / (waves * 104 * height * width) * reuse / (reuse + 40)
     speed *= 0.97 + 0.06 * draws[:, 2:].ravel()
-    columns = [m, n, 4096, side, side, 256 / side, 1, 1, tile_m, tile_n, wave_m, wave_n, speed]
+    columns: list[ArrayLike] = [
+        m,
+        n,
+        4096,
+        side,
+        side,
+        256 / side,
+        1,
+        1,
+        tile_m,
+        tile_n,
+        wave_m,
+        wave_n,
+        speed,
+    ]
     return np.column_stack(np.broadcast_arrays(*columns))

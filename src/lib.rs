@@ -61,10 +61,10 @@ pub mod prelude {
             Pipeline, Ridge, Scaler, Scores, Search, Split, Svr, Validation,
         },
         model::{
-            Conv, Gemm, GemmModel, Kernel, Launch, Limiter, LoopNest, Memory, Occupancy, Prediction,
-            Roofline, Term, Tile,
+            Conv, CustomModel, Gemm, GemmModel, Inputs, Kernel, Launch, Limiter, LoopNest, Memory, Occupancy,
+            Prediction, Roofline, Term, Tile,
         },
-        plot::Chart,
+        plot::{Chart, Preset},
         predict::{
             self, Advice, Advisor, Evaluation, GemmTransfer, Ranker, Ranking, Speedup, SpeedupModel, Transfer,
         },

@@ -2,7 +2,7 @@
 
 use super::{
     download::Downloader,
-    store::{PATIENCE, flag, home, variable},
+    store::{PATIENCE, flag, home, shared, variable},
 };
 use crate::{Error, ErrorKind, Result};
 use std::path::PathBuf;
@@ -22,8 +22,9 @@ pub fn hub_file(model: &str, file: &str) -> Result<Option<PathBuf>> {
         let error = Error::invalid("this is neither a folder nor a model's name").at(model);
         return Err(error.fix("give a name such as HuggingFaceTB/SmolLM2-135M"));
     }
-    let path = home()?.join("hub").join(model).join(file);
-    if path.is_file() {
+    let within = |cache: PathBuf| cache.join("hub").join(model).join(file);
+    let path = within(home()?);
+    if let Some(path) = [path.clone()].into_iter().chain(shared().map(within)).find(|path| path.is_file()) {
         return Ok(Some(path));
     }
     let remedy = "download the model elsewhere and give its folder, or set HF_TOKEN if it is gated";

@@ -8,7 +8,7 @@ mod download;
 mod hub;
 mod import;
 mod klaraptor;
-mod registry;
+pub(crate) mod registry;
 mod simulate;
 mod store;
 mod sweep;

@@ -1,7 +1,7 @@
 //! The list of public data sets, each pinned to a commit and checksums.
 
 use crate::{Error, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// How much is downloaded of a file whose size is not known.
@@ -18,14 +18,14 @@ pub struct Dataset {
     pub files: Vec<File>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct File {
     pub path: String,
     #[serde(flatten)]
     pub checksum: Checksum,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Checksum {
     Sha256 {

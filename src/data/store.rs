@@ -18,6 +18,8 @@ const UNREACHABLE_FOR: Duration = Duration::from_secs(300);
 
 pub struct Store {
     cache: PathBuf,
+    /// A class's cache, which is only read.
+    shared: Option<PathBuf>,
     /// A folder or a URL.
     mirror: Option<String>,
     origin: Option<String>,
@@ -40,11 +42,17 @@ pub fn home() -> Result<PathBuf> {
     home.ok_or_else(|| Error::new(ErrorKind::Io, "this account has no cache folder").fix("set WARPBOOK_HOME"))
 }
 
+/// A cache of the same layout that a whole class reads.
+pub fn shared() -> Option<PathBuf> {
+    variable("WARPBOOK_SHARED").map(PathBuf::from)
+}
+
 impl Store {
     pub fn from_env() -> Result<Self> {
         let origin = (!flag("WARPBOOK_OFFLINE")).then(|| ORIGIN.to_owned());
         Ok(Self {
             cache: home()?.join("data"),
+            shared: shared().map(|shared| shared.join("data")),
             mirror: variable("WARPBOOK_MIRROR"),
             origin,
             patience: PATIENCE,
@@ -73,8 +81,17 @@ impl Store {
         fs::read(self.dir(dataset).join(&file.path)).is_ok_and(|bytes| file.check(&bytes).is_ok())
     }
 
+    /// The data set's folder in the shared cache, if all of it is there.
+    pub fn shared_dir(&self, dataset: &Dataset) -> Option<PathBuf> {
+        let dir = self.shared.as_ref()?.join(&dataset.repo).join(&dataset.commit);
+        dataset.files.iter().all(|file| read_checked(&dir.join(&file.path), file).is_ok()).then_some(dir)
+    }
+
     /// Puts every file in the cache, replacing any that is damaged, and returns their folder.
     pub fn fetch(&self, dataset: &Dataset) -> Result<PathBuf> {
+        if let Some(dir) = self.shared_dir(dataset) {
+            return Ok(dir);
+        }
         let missing: Vec<_> = dataset.files.iter().filter(|file| !self.is_cached(dataset, file)).collect();
         let progress = Progress::new(
             &format!("Fetching {}", dataset.name),

@@ -71,6 +71,12 @@ impl Device {
         }
     }
 
+    /// The first device in some TOML of our own.
+    pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
+        let devices = file::parse(text, &Catalog::builtin(), origin)?;
+        devices.into_iter().next().ok_or_else(|| Error::invalid("it describes no device").at(origin))
+    }
+
     /// A what-if: this device with one of its [`figures`](Self::figures) changed. Peaks are per SM
     /// and per clock, so they follow `sm_count` and `clock_mhz`.
     pub fn with(&self, figure: &str, value: f64) -> Result<Self> {

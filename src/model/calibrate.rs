@@ -1,5 +1,6 @@
 //! Fitting a few positive parameters to timings, for the least mean relative error.
 
+use crate::{Error, Result, Table, table::cells::positive};
 use linfa_linalg::cholesky::{InverseC, SolveC};
 use ndarray::{Array1, Array2, Axis};
 use rayon::prelude::*;
@@ -33,6 +34,12 @@ impl Prior {
         let reach = (1.96 * self.spread).exp();
         Estimate { value: self.value, low: self.value / reach, high: (self.value * reach).min(self.most) }
     }
+}
+
+/// The column `time_ms`, which must have rows.
+pub fn times(timings: &Table) -> Result<Vec<f64>> {
+    let times = timings.required(&["time_ms"], positive)?;
+    if times.is_empty() { Err(timings.blame(Error::invalid("there are no timings"))) } else { Ok(times) }
 }
 
 /// The mean absolute percentage error.

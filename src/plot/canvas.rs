@@ -57,9 +57,9 @@ fn units((x, y): Point) -> (i32, i32) {
 }
 
 impl<'a> Canvas<'a> {
-    pub fn new(document: &'a mut String, width: f64, height: f64) -> Self {
+    pub fn new(document: &'a mut String, width: f64, height: f64, zoom: f64) -> Self {
         Self {
-            area: Svg::new(document, width, height).into_drawing_area(),
+            area: Svg::new(document, width, height, zoom).into_drawing_area(),
             radius: 3.5,
             opacity: 1.0,
             panel_dots: MAX_DOTS,

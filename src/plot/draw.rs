@@ -1,6 +1,7 @@
 //! Laying a scene out on the page. Lengths here are in pixels.
 
 use super::{
+    Preset,
     canvas::{Canvas, Frame, LABEL, TICK},
     legend::Legend,
     scene::{Panel, Scene},
@@ -16,7 +17,7 @@ const LINE: f64 = 18.0;
 const GAP: f64 = 14.0;
 const SMALLEST_PANEL: f64 = 30.0;
 
-pub fn draw(scene: &Scene) -> Result<String> {
+pub fn draw(scene: &Scene, preset: Preset) -> Result<String> {
     let count = scene.panels.len();
     let columns = match count {
         0..=3 => count,
@@ -25,12 +26,14 @@ pub fn draw(scene: &Scene) -> Result<String> {
         _ => 4,
     };
     let rows = count.div_ceil(columns);
-    let (width, height) =
-        scene.size.map_or_else(|| natural_size(scene, columns, rows), |(w, h)| (w.into(), h.into()));
+    let size = scene.size.map_or_else(|| natural_size(scene, columns, rows), |(w, h)| (w.into(), h.into()));
+    let is_busy =
+        count > 1 || scene.axes.iter().flat_map(|axis| &axis.categories).any(|names| names.len() > 12);
+    let ((width, height), zoom) = preset.layout(size, is_busy);
     let room = width - 2.0 * MARGIN;
 
     let mut document = String::new();
-    let mut canvas = Canvas::new(&mut document, width, height);
+    let mut canvas = Canvas::new(&mut document, width, height, zoom);
     canvas.rectangle((0.0, 0.0), (width, height), WHITE, 1.0)?;
     let mut top = MARGIN;
     for line in style::wrap(&scene.title, TITLE, room) {

@@ -20,9 +20,12 @@ mod draw;
 mod export;
 mod legend;
 mod marks;
+mod preset;
 mod scene;
 mod style;
 mod svg;
+
+pub use preset::Preset;
 
 use crate::{
     Result, Table,
@@ -82,6 +85,7 @@ pub struct Chart {
     horizontal: bool,
     free_scales: bool,
     size: Option<(u32, u32)>,
+    pub(crate) preset: Preset,
 }
 
 impl Table {
@@ -101,6 +105,7 @@ impl Table {
             horizontal: false,
             free_scales: false,
             size: None,
+            preset: Preset::Screen,
         }
     }
 
@@ -197,6 +202,11 @@ impl Chart {
         Self { size: Some((width, height)), ..self }
     }
 
+    /// Sizes it for a paper or a slide.
+    pub fn preset(self, preset: Preset) -> Self {
+        Self { preset, ..self }
+    }
+
     /// Names the x axis, in place of its column's name.
     pub fn x_label(mut self, label: &str) -> Self {
         self.axes[0].label = Some(label.into());
@@ -242,7 +252,7 @@ impl Chart {
 
     /// The chart as an SVG document.
     pub fn to_svg(&self) -> Result<String> {
-        draw::draw(&scene::Scene::of(self)?)
+        draw::draw(&scene::Scene::of(self)?, self.preset)
     }
 
     pub(crate) fn content(&self) -> Result<Content> {

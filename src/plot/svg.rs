@@ -35,8 +35,9 @@ fn stroke(color: BackendColor, width: u32) -> String {
 }
 
 impl<'a> Svg<'a> {
-    pub fn new(document: &'a mut String, width: f64, height: f64) -> Self {
+    pub fn new(document: &'a mut String, width: f64, height: f64, zoom: f64) -> Self {
         let size = ((width * SCALE) as u32, (height * SCALE) as u32);
+        let [width, height] = [width, height].map(|length| (10.0 * length * zoom).round() / 10.0);
         *document = format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {} {}\" \
              font-family=\"{FONT}, Verdana, sans-serif\" stroke-linecap=\"round\" stroke-linejoin=\"round\">\n",

@@ -1,6 +1,7 @@
 """What the conformance suite leaves out: interrupts, stdin, signatures and restarts."""
 
 import queue
+import subprocess
 import time
 from pathlib import Path
 
@@ -139,3 +140,9 @@ def test_the_committed_notebooks_are_valid():
     assert paths
     for path in paths:
         nbformat.validate(nbformat.read(path, as_version=nbformat.NO_CONVERT))
+
+
+def test_nbconvert_executes_a_notebook():
+    notebook = Path(__file__).parents[2] / "notebooks/00-rust-for-pandas-users.ipynb"
+    command = ["jupyter", "nbconvert", "--execute", "--to", "markdown", "--no-input", "--stdout"]
+    assert subprocess.check_output([*command, notebook], text=True).count("Correct.") == 3

@@ -4,6 +4,7 @@ mod advice;
 mod audit;
 mod charts;
 mod cross_gpu;
+mod custom;
 mod devices;
 mod formats;
 mod gemm;

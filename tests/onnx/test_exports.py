@@ -36,7 +36,11 @@ def check(model, rows, folder):
     onnx.checker.check_model(model, full_check=True)
     session, feed = onnxruntime.InferenceSession(model), {}
     for port in session.get_inputs():
-        read = str if port.type == "tensor(string)" else lambda cell: float(cell if cell != "" else "nan")
+        read = (
+            str
+            if port.type == "tensor(string)"
+            else lambda cell: float(cell if cell != "" else "nan")
+        )
         feed[port.name] = np.array([[read(row[port.name])] for row in rows])
     theirs = session.run(["prediction"], feed)[0][:, 0]
 
@@ -99,3 +103,14 @@ def test_networks(tmp_path):
     operators, times = check(tmp_path / "model.onnx", rows, tmp_path)
     assert operators.count("Softmax") > 1, "no specialist was kept"
     assert len(set(np.searchsorted([0.5, 5, 50, 500], times))) >= 4
+
+
+def test_the_manuals_sample(tmp_path, monkeypatch):
+    page = (ROOT / "docs/onnx.md").read_text()
+    write(tmp_path / "runs.csv", [{"n": n, "kernel": "saxpy", "time_ms": 2} for n in range(40)])
+    fit = next(line for line in page.splitlines() if line.startswith("warpbook fit"))
+    warpbook(tmp_path, *fit.split()[1:])
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    assert names["time_ms"].item() == pytest.approx(2)

@@ -3,6 +3,7 @@
 mod advise;
 mod audit;
 mod device;
+mod examples;
 mod fit;
 mod gemm;
 mod input;
@@ -14,7 +15,7 @@ mod report;
 mod roofline;
 mod transfer;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::{
     env,
     error::Error,
@@ -40,6 +41,12 @@ enum Command {
     /// Open JupyterLab on the notebooks (runs `warpbook-kernel lab`)
     #[command(disable_help_flag = true)]
     Lab {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Write the notebooks to a folder (runs `warpbook-kernel init`)
+    #[command(disable_help_flag = true)]
+    Init {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
@@ -82,6 +89,8 @@ enum Command {
     /// Time kernels on this machine's GPU or CPU
     #[command(subcommand)]
     Measure(measure::Command),
+    /// Print a script that completes these commands in your shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -129,16 +138,25 @@ fn protect(input: &Path, out: Option<&Path>) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse().command).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    })
+    let matches = examples::add(Cli::command()).get_matches();
+    run(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command).unwrap_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+    )
 }
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Lab { args } => return lab(&args),
+        Command::Lab { args } => return kernel("lab", &args),
+        Command::Init { args } => return kernel("init", &args),
         Command::Report(options) => report::report(&options)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "warpbook", &mut script);
+            print(&String::from_utf8_lossy(&script))?
+        }
         Command::Data(Data::List(output)) => output.print(&datasets::list()?)?,
         Command::Data(Data::Fetch { names, output }) => return fetch(names, &output),
         Command::Import(options) => input::import(&options)?,
@@ -178,10 +196,10 @@ fn fetch(names: Vec<String>, output: &Output) -> Result<ExitCode> {
     Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn lab(args: &[OsString]) -> Result<ExitCode> {
+fn kernel(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
     let beside = env::current_exe()?.with_file_name("warpbook-kernel");
     let program = if beside.exists() { beside } else { "warpbook-kernel".into() };
-    let status = process::Command::new(program).arg("lab").args(args).status().map_err(|error| {
+    let status = process::Command::new(program).arg(subcommand).args(args).status().map_err(|error| {
         format!("cannot run warpbook-kernel: {error}; use `cargo lab` in a checkout, or install the warpbook-kernel package")
     })?;
     Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

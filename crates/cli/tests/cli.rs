@@ -1,7 +1,10 @@
 //! The `warpbook` command, as a user runs it.
 
 mod advise;
+#[cfg(unix)]
+mod manual;
 mod measure;
+mod report;
 
 use std::{
     fs,
@@ -101,40 +104,6 @@ fn bad_input_names_the_file_the_cause_and_the_fix() {
 }
 
 #[test]
-fn a_simulated_report_says_so_and_leaves_a_measured_one_alone() -> Result<()> {
-    let user = User::new();
-    let (measured, old) = (user.0.path().join("figures/speedup"), "ours,provenance\n1,measured\n");
-    fs::create_dir_all(&measured).unwrap();
-    fs::write(measured.join("comparison.csv"), old).unwrap();
-    let output = user.command("report speedup --out figures").output().unwrap();
-    assert!(
-        output.status.success()
-            && stderr(&output).contains("SIMULATED")
-            && stderr(&output).contains("target/report/speedup")
-    );
-    assert_eq!(fs::read_dir(&measured).unwrap().count(), 1);
-    assert_eq!(fs::read_to_string(measured.join("comparison.csv")).unwrap(), old);
-
-    let aside = user.0.path().join("target/report/speedup");
-    let verdicts = Table::read(aside.join("comparison.csv"))?.count(&["verdict"])?;
-    assert_eq!(verdicts.render(Format::Csv)?, "verdict,rows\nnot comparable,192\n");
-    for file in fs::read_dir(aside).unwrap().flatten() {
-        assert!(fs::read_to_string(file.path()).unwrap().to_lowercase().contains("simulated"), "{file:?}");
-    }
-    Ok(())
-}
-
-#[test]
-fn a_data_set_can_be_exempt_from_being_required() {
-    let succeeds = |names| {
-        let user = User::new();
-        let mut report = user.command("report speedup --out out --require-measured");
-        report.env("WARPBOOK_MAY_SIMULATE", names).output().unwrap().status.success()
-    };
-    assert!(succeeds("gemm-tuning, speedup") && !succeeds("gemm-tuning"));
-}
-
-#[test]
 fn downloads_go_through_the_proxy() {
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let mirror = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -206,15 +175,6 @@ fn gemm_fit_then_predict_needs_no_data() -> Result<()> {
         assert!(message.contains("bad.csv, line 4, column \"n\""), "{message}");
     }
     Ok(())
-}
-
-#[test]
-fn a_study_with_no_data_and_no_stand_in_is_skipped() {
-    let user = User::new();
-    let output = user.command("report gemm-model --out figures").output().unwrap();
-    assert!(output.status.success() && stderr(&output).contains("warpbook data fetch neusight"));
-    assert!(!user.0.path().join("figures").exists());
-    assert!(user.error("report gemm-model --out figures --require-measured").contains("cannot be fetched"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::{
     env,
     fs::{self, File},
     io::Write,
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
 
@@ -53,6 +53,15 @@ pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     fs::hard_link(from, to)
         .or_else(|_| fs::copy(from, to).map(drop))
         .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+/// Makes `path` a symbolic link to `target`, in one step.
+pub fn link(target: &Path, path: &Path) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let _ = fs::remove_file(&partial);
+    symlink(target, &partial)
+        .and_then(|()| fs::rename(&partial, path))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A short name that changes whenever any of `parts` does.

@@ -4,6 +4,7 @@
 //! session behind the Jupyter protocol, and [`run`] drives one through a notebook file.
 
 mod files;
+mod init;
 mod notebook;
 mod run;
 mod server;
@@ -14,9 +15,14 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
+const EXAMPLES: &str = "Examples:
+  warpbook-kernel lab --no-browser
+  warpbook-kernel run 01-tour.ipynb --out executed
+  warpbook-kernel init class --student";
+
 /// A Jupyter kernel for Rust with the warpbook library ready to use.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -37,6 +43,13 @@ enum Command {
     Run(run::Options),
     /// Build the library and register the kernelspec `warpbook`
     Install,
+    /// Build once for every user of this machine, in a folder that they can read
+    Share {
+        /// Such as /opt/warpbook
+        dir: PathBuf,
+    },
+    /// Write the notebooks to a folder, with or without their solutions
+    Init(init::Options),
     /// Remove the kernelspec and the builds; downloaded data stays
     Uninstall,
     /// Name anything that is missing, and its fix
@@ -71,9 +84,17 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     // SAFETY: each arm calls this first, before any other thread starts.
     let build_dir = || unsafe { session::BuildDir::claim() };
     match command {
-        Command::Lab { dir, jupyter_args } => setup::lab(dir, &jupyter_args)?,
+        Command::Lab { dir, jupyter_args } => {
+            setup::lab(&dir.map_or_else(init::project_notebooks, Ok)?, &jupyter_args)?
+        }
         Command::Run(options) => run::run(&build_dir()?, &options)?,
         Command::Install => setup::install()?,
+        Command::Share { dir } => {
+            // SAFETY: no other thread has started.
+            unsafe { std::env::set_var("WARPBOOK_HOME", std::path::absolute(dir)?) };
+            setup::share::share()?
+        }
+        Command::Init(options) => init::init(&options)?,
         Command::Uninstall => setup::uninstall()?,
         Command::Doctor => setup::doctor::doctor()?,
         Command::Serve { connection_file } => server::serve(build_dir()?, &connection_file)?,

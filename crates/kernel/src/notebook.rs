@@ -10,7 +10,20 @@ use crate::{
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::{path::Path, sync::Mutex};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+/// The notebooks in `dir`, of which there must be one.
+pub fn all_in(dir: &Path) -> Result<BTreeSet<PathBuf>> {
+    let entries = std::fs::read_dir(dir).with_context(|| format!("cannot read {}", dir.display()))?;
+    let files = entries.flatten().map(|entry| entry.path());
+    let found: BTreeSet<_> = files.filter(|file| file.extension().is_some_and(|it| it == "ipynb")).collect();
+    ensure!(!found.is_empty(), "{} holds no .ipynb files", dir.display());
+    Ok(found)
+}
 
 pub struct Notebook(Value);
 
@@ -81,6 +94,24 @@ impl Notebook {
             }
         }
         result
+    }
+
+    /// Passes each cell's source through `edit`, which is told whether it is code. Any change clears every output.
+    pub fn edit(&mut self, edit: impl Fn(bool, &str) -> Result<String>) -> Result<()> {
+        let (mut cells, mut is_changed) = (self.0["cells"].as_array().cloned().unwrap_or_default(), false);
+        for (index, cell) in cells.iter_mut().enumerate() {
+            let (is_code, old) = (cell["cell_type"] == "code", source(cell).unwrap_or_default());
+            let new = edit(is_code, &old).with_context(|| format!("cell {}", index + 1))?;
+            is_changed |= new != old;
+            cell["source"] = lines(&new);
+            if is_code {
+                (cell["outputs"], cell["execution_count"]) = (json!([]), Value::Null);
+            }
+        }
+        if is_changed {
+            self.0["cells"] = cells.into();
+        }
+        Ok(())
     }
 
     /// Whether any output says it comes from data of this kind: `measured`, `simulated` or `skipped`.

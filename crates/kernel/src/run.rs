@@ -2,10 +2,11 @@
 
 use crate::{
     files,
-    notebook::Notebook,
+    init::project_notebooks,
+    notebook::{self, Notebook},
     server::STACK_BYTES,
     session::{BuildDir, Session},
-    setup::{source::Source, to_terminal},
+    setup::to_terminal,
 };
 use anyhow::{Context, Result, anyhow, ensure};
 use std::{
@@ -59,16 +60,12 @@ pub fn run(build_dir: &BuildDir, options: &Options) -> Result<()> {
 }
 
 fn find_notebooks(named: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let named = if named.is_empty() { vec![Source::find()?.notebooks()?] } else { named.to_vec() };
+    let named = if named.is_empty() { vec![project_notebooks()?] } else { named.to_vec() };
     let mut paths = Vec::new();
     for path in named {
         let path = absolute(path)?;
         if path.is_dir() {
-            let entries = fs::read_dir(&path)?.flatten().map(|entry| entry.path());
-            let found: BTreeSet<_> =
-                entries.filter(|file| file.extension().is_some_and(|ext| ext == "ipynb")).collect();
-            ensure!(!found.is_empty(), "{} holds no .ipynb files", path.display());
-            paths.extend(found);
+            paths.extend(notebook::all_in(&path)?);
         } else {
             paths.push(path);
         }

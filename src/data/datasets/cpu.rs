@@ -1,6 +1,6 @@
 //! Our own timings, which are built in. `data/cpu-gemm/README.md` gives their method.
 
-use crate::{Error, Provenance, Result, Table, data::Sweep, error::catch_polars};
+use crate::{Error, Provenance, Result, Table, data::Sweep, device::Device, error::catch_polars};
 use ndarray::Array2;
 use polars_io::{SerReader, parquet::read::ParquetReader};
 use std::io::Cursor;
@@ -27,4 +27,9 @@ pub fn cpu_sweep() -> Result<Sweep> {
 /// A second run of a random sample of [`cpu_sweep`]'s problems, which shows its noise.
 pub fn cpu_sweep_repeat() -> Result<Sweep> {
     sweep(include_bytes!("../../../data/cpu-gemm/repeat.parquet"))
+}
+
+/// The core that [`cpu_sweep`] ran on, with its measured ceilings.
+pub fn cpu_device() -> Result<Device> {
+    Device::parse(include_str!("../../../data/cpu-gemm/cpu.toml"), "cpu.toml")
 }

@@ -12,7 +12,7 @@ mod sweeps;
 
 pub use benchmarks::{cross_gpu, cross_gpu_devices, deepbench, llmcompass};
 pub use block_size::{block_size, klaraptor_traces};
-pub use cpu::{cpu_sweep, cpu_sweep_repeat};
+pub use cpu::{cpu_device, cpu_sweep, cpu_sweep_repeat};
 pub use neusight::{neusight_bmm, neusight_conv, neusight_linear};
 pub(super) use speedup::{GPUS, OPERATIONS};
 pub use speedup::{simulated_speedup, speedup};
@@ -30,16 +30,13 @@ use std::path::{Path, PathBuf};
 
 /// The registry: one row per data set, with its credit, licence and whether it is in the cache.
 pub fn list() -> Result<Table> {
-    let (store, datasets) = (Store::from_env()?, registry::all());
+    let datasets = registry::all();
     let each = || datasets.iter();
     let columns = vec![
         ("name", each().map(|dataset| dataset.name.as_str()).collect()),
         ("files", each().map(|dataset| dataset.files.len()).collect()),
         ("bytes", each().map(|dataset| dataset.bytes()).collect()),
-        (
-            "cached",
-            each().map(|dataset| dataset.files.iter().all(|file| store.is_cached(dataset, file))).collect(),
-        ),
+        ("cached", each().map(|dataset| is_cached(&dataset.name)).collect::<Result<Vec<_>>>()?.into()),
         ("licence", each().map(|dataset| dataset.licence.as_str()).collect()),
         ("credit", each().map(|dataset| dataset.credit.as_str()).collect()),
         ("description", each().map(|dataset| dataset.description.as_str()).collect()),
@@ -51,6 +48,12 @@ pub fn list() -> Result<Table> {
         ),
     ];
     Table::of(&Provenance::Unstated, columns)
+}
+
+pub(crate) fn is_cached(name: &str) -> Result<bool> {
+    let (store, dataset) = (Store::from_env()?, registry::named(name)?);
+    Ok(store.shared_dir(&dataset).is_some()
+        || dataset.files.iter().all(|file| store.is_cached(&dataset, file)))
 }
 
 /// Puts a data set in the cache, and returns the folder that holds its files.

@@ -64,7 +64,16 @@ fn dataset() -> Dataset {
 fn store(mirror: Option<&str>, origin: Option<&str>) -> (Store, tempfile::TempDir) {
     let dir = tempfile::tempdir().unwrap();
     let (mirror, origin) = (mirror.map(Into::into), origin.map(Into::into));
-    (Store { cache: dir.path().into(), mirror, origin, patience: Duration::from_millis(500) }, dir)
+    (
+        Store {
+            cache: dir.path().into(),
+            shared: None,
+            mirror,
+            origin,
+            patience: Duration::from_millis(500),
+        },
+        dir,
+    )
 }
 
 fn fetched(store: &Store) -> String {

@@ -8,23 +8,17 @@ use super::{
     store::SEVERAL,
 };
 use crate::{
-    Error, Result, Table,
+    Result, Table,
     device::{Catalog, Device},
     display,
-    model::calibrate::{calibrate, mape},
+    model::calibrate::{calibrate, mape, times},
     stats,
-    table::cells::positive,
 };
 
 /// More timings than this would change ten numbers no further.
 const MAX_TIMINGS: usize = 20_000;
 /// Fewer timings than this may not show all of a library's tiles.
 const TIMINGS_TO_LEARN_TILES: usize = 200;
-
-fn times(timings: &Table) -> Result<Vec<f64>> {
-    let times = timings.required(&["time_ms"], positive)?;
-    if times.is_empty() { Err(timings.blame(Error::invalid("there are no timings"))) } else { Ok(times) }
-}
 
 /// The tiles that ran at least one problem in fifty.
 fn common_tiles(problems: &[Problem]) -> Vec<Tile> {

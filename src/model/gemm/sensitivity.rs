@@ -1,11 +1,7 @@
 //! What doubling each hardware figure would buy.
 
 use super::{GemmModel, rows};
-use crate::{
-    Error, Result, Table,
-    device::rate_name,
-    stats::{self, mean},
-};
+use crate::{Result, Table, device::rate_name, model::speedups::speedups, stats};
 
 /// Each change, with the figures that it multiplies. A cache's bandwidth follows the clock. The power
 /// limit stays, so twice the arithmetic can be sure of only half the clock.
@@ -41,9 +37,7 @@ impl GemmModel {
             Ok(model.predictions(workload)?.iter().map(|it| it.time_ms()).collect())
         };
         let before = times(self)?;
-        if before.is_empty() {
-            return Err(workload.blame(Error::invalid("the workload has no problems")));
-        }
+
         let present = CHANGES.iter().filter(|(_, figures)| self.device.get(figures[0].0).is_some());
         let models = present.map(|(name, figures)| Ok((*name, self.multiplying(figures)?)));
         let mut models = models.collect::<Result<Vec<_>>>()?;
@@ -60,22 +54,7 @@ impl GemmModel {
         models.push(("arithmetic per SM", self.multiplying(&rates)?));
         models.push(("launch speed", self.scaling("launch_us", 0.5)));
 
-        let mut speedups = Vec::new();
-        for (_, model) in &models {
-            let after = times(model)?;
-            let each: Vec<_> = before.iter().zip(&after).map(|(before, after)| before / after).collect();
-            speedups.push([
-                mean(&before) / mean(&after),
-                mean(&each),
-                each.iter().copied().fold(0.0, f64::max),
-            ]);
-        }
-        let columns = vec![
-            ("doubled", models.iter().map(|(name, _)| *name).collect()),
-            ("speedup", speedups.iter().map(|it| it[0]).collect()),
-            ("mean_speedup", speedups.iter().map(|it| it[1]).collect()),
-            ("best_speedup", speedups.iter().map(|it| it[2]).collect()),
-        ];
-        Table::of(&crate::Provenance::Unstated, columns)?.sort_descending(&["speedup"])
+        let after = models.iter().map(|(name, model)| Ok((name.to_string(), times(model)?)));
+        speedups(workload, &before, &after.collect::<Result<Vec<_>>>()?)
     }
 }

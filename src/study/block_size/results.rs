@@ -140,12 +140,9 @@ pub fn report() -> Result<Report> {
         )
     };
     let charts = vec![
+        ("choices".into(), lost(&trials, "method")?.facet("trial").title("Choosing a block for unseen code")),
         (
-            "choices.svg".into(),
-            lost(&trials, "method")?.facet("trial").title("Choosing a block for unseen code"),
-        ),
-        (
-            "families.svg".into(),
+            "families".into(),
             lost(&families, "family")?
                 .color("method")
                 .facet("held_out")
@@ -168,10 +165,10 @@ pub fn report() -> Result<Report> {
     ];
     let r2 = r2.numbers("r2_ms")?[0];
     Ok(Report {
-        study: "block-size",
+        study: "block-size", data: &["block-size", "klaraptor-traces"],
         comparison: compare(&runs, r2)?,
         summary: Some(summary.title(&format!("The study's forest has R² = {r2:.3} on its split. Slowdown against the best block, by set and by what is held out"))),
-        tables: tables.into_iter().map(|(name, table)| (format!("{name}.csv"), table)).collect(),
+        tables: tables.into_iter().map(|(name, table)| (name.into(), table)).collect(),
         charts,
         texts: Vec::new(),
     })

@@ -4,7 +4,10 @@ use super::{
     Experiment, LEARNERS, Reproduction, kernel_errors,
     pairs::{GPU, KERNEL},
 };
-use crate::{Result, Table, table::Values};
+use crate::{
+    Result, Table,
+    table::{Format, Values},
+};
 use polars::prelude::{col, lit};
 
 const STEMS: [&str; 3] = ["exp1_same_config_new_gpu", "exp2_new_configs_same_gpus", "exp3_new_kernels"];
@@ -84,11 +87,13 @@ fn ml_outputs(study: &Reproduction) -> Result<Vec<(String, Table)>> {
     Ok(files)
 }
 
-/// By path.
-pub fn files(study: &Reproduction) -> Result<Vec<(String, Table)>> {
+/// Each path, with its CSV.
+pub fn files(study: &Reproduction) -> Result<Vec<(String, String)>> {
     let folders = [("analytic_model_outputs", analytic_outputs(study)?), ("ml_outputs", ml_outputs(study)?)];
     let in_folder = |(folder, files): (&'static str, Vec<(String, Table)>)| {
-        files.into_iter().map(move |(name, table)| (format!("{folder}/{name}.csv"), table))
+        files
+            .into_iter()
+            .map(move |(name, table)| Ok((format!("{folder}/{name}.csv"), table.render(Format::Csv)?)))
     };
-    Ok(folders.into_iter().flat_map(in_folder).collect())
+    folders.into_iter().flat_map(in_folder).collect()
 }

@@ -105,16 +105,16 @@ pub fn report() -> Result<Report> {
         ("neusight", neusight),
         ("parameters", shipped.parameters()?),
     ];
-    let tables = tables.into_iter().map(|(name, table)| (format!("{name}.csv"), table));
+    let tables = tables.into_iter().map(|(name, table)| (name.into(), table));
+    let models =
+        [("transfer.json".into(), shipped.encode()?), ("gemm-transfer.json".into(), shipped_gemm.encode()?)];
     Ok(Report {
         study: "cross-gpu",
+        data: &["cross-gpu", "neusight"],
         comparison,
         summary: Some(mape.title("Error on the cross-GPU test pairs (MAPE, %)")),
-        tables: tables.chain(originals::files(&study)?).collect(),
-        charts: charts.into_iter().map(|(name, chart)| (format!("{name}.svg"), chart)).collect(),
-        texts: vec![
-            ("transfer.json".into(), shipped.encode()?),
-            ("gemm-transfer.json".into(), shipped_gemm.encode()?),
-        ],
+        tables: tables.collect(),
+        charts: charts.into_iter().map(|(name, chart)| (name.into(), chart)).collect(),
+        texts: [models.into(), originals::files(&study)?].concat(),
     })
 }

@@ -96,11 +96,11 @@ pub fn report() -> Result<Report> {
     };
     let is_common = col("bottleneck").str().contains(lit("launch|arithmetic|DRAM|stride|power"), true);
     let charts = vec![
-        ("errors.svg", error_bars(&linear, "device", "Linear layers").color("model")),
-        ("terms.svg", error_bars(&terms, "model", "Adding one term at a time").facet("device")),
-        ("unseen.svg", error_bars(&unseen, "model", "A GPU left out of the calibration").facet("device")),
+        ("errors", error_bars(&linear, "device", "Linear layers").color("model")),
+        ("terms", error_bars(&terms, "model", "Adding one term at a time").facet("device")),
+        ("unseen", error_bars(&unseen, "model", "A GPU left out of the calibration").facet("device")),
         (
-            "predicted.svg",
+            "predicted",
             predicted?
                 .derive("bottleneck", when(is_common).then(col("bottleneck")).otherwise(lit("other")))?
                 .predicted_vs_measured("predicted_ms", "time_ms")
@@ -112,7 +112,7 @@ pub fn report() -> Result<Report> {
                 .title("Held-out linear layers"),
         ),
         (
-            "sensitivity.svg",
+            "sensitivity",
             gains
                 .derive("gain", (col("mean_speedup") - lit(1)) * lit(100))?
                 .bar("doubled", "gain")
@@ -125,16 +125,17 @@ pub fn report() -> Result<Report> {
         ),
     ];
     let tables = vec![
-        ("linear.csv", summary.clone()),
-        ("terms.csv", terms.pivot(&["model"], "device", "mape_pct")?),
-        ("unseen.csv", unseen.pivot(&["model"], "device", "mape_pct")?),
-        ("other_operations.csv", other.pivot(&["set", "device"], "model", "mape_pct")?),
-        ("outside.csv", outside.pivot(&["set", "device", "rows"], "model", "mape_pct")?),
-        ("parameters.csv", parameters?),
-        ("sensitivity.csv", gains),
+        ("linear", summary.clone()),
+        ("terms", terms.pivot(&["model"], "device", "mape_pct")?),
+        ("unseen", unseen.pivot(&["model"], "device", "mape_pct")?),
+        ("other_operations", other.pivot(&["set", "device"], "model", "mape_pct")?),
+        ("outside", outside.pivot(&["set", "device", "rows"], "model", "mape_pct")?),
+        ("parameters", parameters?),
+        ("sensitivity", gains),
     ];
     Ok(Report {
         study: "gemm-model",
+        data: &["neusight", "deepbench", "llmcompass", "cross-gpu"],
         comparison: compare(&linear)?,
         summary: Some(summary.title("Error on NeuSight's held-out linear layers (MAPE, %)")),
         tables: tables.into_iter().map(|(name, table)| (name.into(), table)).collect(),

@@ -126,10 +126,10 @@ pub fn report() -> Result<Report> {
     let (by_k, sizes) = (Table::concat(&by_k)?, by_training_size(&grids[2])?);
     let charts = charts(&grids, &Table::concat(&errors)?, &by_k, &Table::concat(&curves)?, &sizes)?;
     let mut tables = vec![
-        ("metrics.csv", Table::concat(&metrics)?),
-        ("by_k.csv", by_k),
-        ("by_training_size.csv", sizes),
-        ("facts.csv", facts(&grids)?),
+        ("metrics", Table::concat(&metrics)?),
+        ("by_k", by_k),
+        ("by_training_size", sizes),
+        ("facts", facts(&grids)?),
     ];
     let summary = match rankers::measured() {
         Err(error) if error.kind() == ErrorKind::Unavailable && !datasets::measurements_are_required() => {
@@ -138,13 +138,14 @@ pub fn report() -> Result<Report> {
         }
         measured => Some(measured?.title("Rankers on measured sweeps")),
     };
-    tables.extend(summary.clone().map(|table| ("rankers.csv", table)));
+    tables.extend(summary.clone().map(|table| ("rankers", table)));
     Ok(Report {
         study: "gemm-tuning",
+        data: &["gemm-tuning", "autoheuristic-mm", "tensile-gfx906-grid", "tensile-mi-5sizes"],
         comparison: Table::concat(&comparison)?,
         summary,
         tables: tables.into_iter().map(|(name, table)| (name.into(), table)).collect(),
-        charts: charts.into_iter().map(|(name, chart)| (format!("{name}.svg"), chart)).collect(),
+        charts: charts.into_iter().map(|(name, chart)| (name.into(), chart)).collect(),
         texts: Vec::new(),
     })
 }

@@ -55,12 +55,12 @@ pub fn report(runs: &Table) -> Result<Report> {
     let removal = fault_removal(&findings)?;
 
     let mut tables =
-        vec![("audit.csv".to_owned(), findings.table()?), ("fault_removal.csv".to_owned(), removal.clone())];
+        vec![("audit".to_owned(), findings.table()?), ("fault_removal".to_owned(), removal.clone())];
     let clean = clean(runs)?;
-    tables.push(("separate_times.csv".into(), separate_times(&clean)?));
+    tables.push(("separate_times".into(), separate_times(&clean)?));
     let texts = vec![("model.json".into(), SpeedupModel::fit(&clean, &Catalog::builtin())?.encode()?)];
     for number in 1..=15 {
-        tables.push((format!("table_{number:02}.md"), paper_table(&comparison, number)?));
+        tables.push((format!("table_{number:02}"), paper_table(&comparison, number)?));
     }
 
     let shift = importance_shift(&ours)?;
@@ -121,6 +121,6 @@ pub fn report(runs: &Table) -> Result<Report> {
                 .title("The same forest as faults are removed"),
         ),
     ];
-    let charts = charts.into_iter().map(|(name, chart)| (format!("{name}.svg"), chart)).collect();
-    Ok(Report { study: "speedup", comparison, summary: None, tables, charts, texts })
+    let charts = charts.into_iter().map(|(name, chart)| (name.into(), chart)).collect();
+    Ok(Report { study: "speedup", data: &["speedup"], comparison, summary: None, tables, charts, texts })
 }

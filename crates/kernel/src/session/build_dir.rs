@@ -8,7 +8,7 @@ use anyhow::Result;
 use std::{
     env,
     fs::{self, File},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 /// Cargo stops looking for an enclosing workspace at `target/package`, so the cache may lie inside one.
@@ -42,9 +42,17 @@ impl BuildDir {
         Ok(Self { _held: files::hold(&root)?, root })
     }
 
-    pub fn configure(&self, library: &Library, rust_src: &Path) -> Result<()> {
-        analysis::write_std(rust_src, &self.root.join("std"))?;
+    /// evcxr starts by analysing `42`, and analyses everything again once it has the library. So it starts with a
+    /// standard library that is empty.
+    pub fn configure(&self, library: &Library) -> Result<()> {
+        analysis::write_std(None, &self.root.join("empty"))?;
+        files::link(&self.root.join("empty"), &self.root.join("std"))?;
+        files::write(&self.root.join("evcxr.toml"), "[evcxr]\nopt_level = \"0\"\n")?;
         files::write(&self.root.join(".cargo/config.toml"), library.cargo_config())
+    }
+
+    pub fn fill_std(&self, library: &Library) -> Result<()> {
+        files::link(&library.std(), &self.root.join("std"))
     }
 
     /// The file whose existence tells the relay that the session reads its events.

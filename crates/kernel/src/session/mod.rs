@@ -64,14 +64,15 @@ type Evaluation = (Result<EvalOutputs, evcxr::Error>, Option<Failure>);
 
 impl Session {
     pub fn start(build_dir: &BuildDir, interrupt: Arc<Interrupt>, report: Report) -> Result<Self> {
-        let (library, rust_src) = setup::prepare(report)?;
-        build_dir.configure(&library, &rust_src)?;
+        let library = setup::prepare(report)?;
+        build_dir.configure(&library)?;
         let mut relay = toolchain::user_command(std::env::current_exe()?);
         let listening = build_dir.listening_flag();
         let _ = std::fs::remove_file(&listening);
         relay.arg("relay").arg(library.shared_object()).arg(&listening);
         let (context, channels) = EvalContext::with_subprocess_command(relay)?;
         crate::files::write(&listening, "")?;
+        build_dir.fill_std(&library)?;
         let context = CommandContext::with_eval_context(context);
         // Nothing can interrupt the warm-up: a request made meanwhile is for a waiting cell.
         let mut session = Self {
@@ -105,7 +106,7 @@ impl Session {
                 continue;
             }
             for name in [words.next().unwrap_or_default()].into_iter().chain(words) {
-                let dependency = setup::extra::ensure(name, &self.library, &setup::to_terminal);
+                let dependency = setup::extra::dependency(name, &self.library, &setup::to_terminal);
                 resolved +=
                     &(dependency.map_err(|error| Failure::new("SetupError", format!("{error:#}")))? + "\n");
             }

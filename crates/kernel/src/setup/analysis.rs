@@ -1,14 +1,15 @@
 //! The `warpbook` crate as a cell sees it.
 //!
 //! A cell depends on a two-line facade. For rustc the facade re-exports the shared object. For
-//! rust-analyzer, which needs source, it re-exports a set of manifests that point at the source of
+//! rust-analyzer, which needs source, it re-exports a set of manifests over [outlines](super::outline) of
 //! the locked versions. These have path dependencies only, so a kernel needs no lock file, index or
 //! network, and they leave out crates whose types never reach a notebook.
 
+use super::outline;
 use crate::files;
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use std::{collections::BTreeSet, fmt::Display, fs, os::unix::fs::symlink, path::Path};
+use std::{collections::BTreeSet, fmt::Display, path::Path};
 
 /// Set only for the `cargo metadata` that rust-analyzer runs.
 pub const CFG: &str = "warpbook_analysis";
@@ -119,12 +120,16 @@ pub fn write(metadata: &Metadata, name: &str, dir: &Path, base: Option<&Path>) -
         if !sources.insert(lib.src_path.as_str()) {
             continue;
         }
+        let (stub, root_file) = (dir.join("analysis").join(current.stub()), Path::new(&lib.src_path));
+        let (folder, file) =
+            root_file.parent().zip(root_file.file_name()).context("a crate's root is a file")?;
+        outline::copy(folder, &stub.join("src"))?;
         let mut manifest = format!(
             "[package]\nname = \"{}\"\nedition = \"{}\"\n[lib]\nname = \"{}\"\npath = {}\n[features]\n",
             current.stub(),
             current.edition,
             lib.name,
-            quoted(&lib.src_path)
+            quoted(Path::new("src").join(file).display())
         );
         let features: Vec<_> = node.features.iter().filter(|f| *f != "default").map(quoted).collect();
         manifest += &format!("default = [{}]\n", features.join(", "));
@@ -139,7 +144,7 @@ pub fn write(metadata: &Metadata, name: &str, dir: &Path, base: Option<&Path>) -
                 pending.push(needed);
             }
         }
-        files::write(&dir.join("analysis").join(current.stub()).join("Cargo.toml"), manifest)?;
+        files::write(&stub.join("Cargo.toml"), manifest)?;
     }
 
     let manifest = format!(
@@ -152,35 +157,32 @@ pub fn write(metadata: &Metadata, name: &str, dir: &Path, base: Option<&Path>) -
     files::write(
         &dir.join("facade/src/lib.rs"),
         format!("extern crate {name}_dylib;\npub use {name}_dylib::*;\n"),
-    )?;
-    files::write(&dir.join("sources.txt"), Vec::from_iter(sources).join("\n"))
-}
-
-/// Whether the build in `dir` exists and cargo has not since cleaned away the source it points at.
-pub fn is_intact(dir: &Path) -> bool {
-    fs::read_to_string(dir.join("sources.txt"))
-        .is_ok_and(|list| list.lines().all(|file| Path::new(file).exists()))
+    )
 }
 
 /// Writes the standard library as rust-analyzer is to see it. The real one depends on registry
-/// crates, so it needs a network, and without one not even a `String` gets its type.
-pub fn write_std(rust_src: &Path, dir: &Path) -> Result<()> {
+/// crates, so it needs a network, and without one not even a `String` gets its type. Without `rust_src`,
+/// its crates are empty.
+pub fn write_std(rust_src: Option<&Path>, dir: &Path) -> Result<()> {
     let crates: [(&str, &[&str]); 4] =
         [("alloc", &["core"]), ("core", &[]), ("hashbrown", &[]), ("std", &["alloc", "core", "hashbrown"])];
-    let _ = fs::remove_dir_all(dir);
+
     let mut lock = "version = 4\n".to_owned();
     for (name, dependencies) in crates {
         let mut manifest = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n[dependencies]\n");
         manifest.extend(dependencies.iter().map(|name| format!("{name} = {{ path = \"../{name}\" }}\n")));
         files::write(&dir.join(name).join("Cargo.toml"), manifest)?;
-        if name != "hashbrown" {
-            symlink(std::path::absolute(rust_src)?.join(name).join("src"), dir.join(name).join("src"))?;
+        let src = dir.join(name).join("src");
+        match rust_src {
+            Some(_) if name == "hashbrown" => files::write(&src.join("lib.rs"), HASHBROWN)?,
+            Some(rust_src) => outline::copy(&rust_src.join(name).join("src"), &src)?,
+            None => files::write(&src.join("lib.rs"), "")?,
         }
         lock += &format!(
             "[[package]]\nname = \"{name}\"\nversion = \"0.0.0\"\ndependencies = {dependencies:?}\n"
         );
     }
-    files::write(&dir.join("hashbrown/src/lib.rs"), HASHBROWN)?;
+
     files::write(&dir.join("Cargo.lock"), lock)?;
     files::write(&dir.join("Cargo.toml"), "[workspace]\nresolver = \"3\"\nmembers = [\"std\"]\n")
 }

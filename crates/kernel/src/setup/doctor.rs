@@ -1,6 +1,6 @@
 //! `warpbook-kernel doctor`: what is in place, what is missing, and the fix.
 
-use super::{jupyter, kernelspec, library::Library, rust_src, source::Source, toolchain::Toolchain};
+use super::{jupyter, kernelspec, library::Library, rust_src, share, source::Source, toolchain::Toolchain};
 use crate::files;
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -25,7 +25,10 @@ pub fn doctor() -> Result<()> {
     check("C compiler", shown(which::which("cc").ok()), "install gcc or clang (Debian: build-essential)");
     let writable = files::lock("doctor").and_then(|_| files::home()).ok();
     check("cache folder", shown(writable), "set WARPBOOK_HOME to a folder you can write to");
-    if let Some(toolchain) = &toolchain {
+    if let Some(library) = share::library() {
+        let fix = library.as_ref().err().map(ToString::to_string).unwrap_or_default();
+        check("the class's build", shown(library.ok()), &fix);
+    } else if let Some(toolchain) = &toolchain {
         let shared_std = toolchain.has_shared_std().then(|| toolchain.host.clone());
         check("shared std", shared_std, "this Rust has no shared libstd; use one from https://rustup.rs");
         check("rust-src", shown(rust_src::find(toolchain)), &format!("{INSTALL}; or {}", rust_src::FIX));
@@ -37,8 +40,14 @@ pub fn doctor() -> Result<()> {
             INSTALL,
         );
     }
-    check("kernelspec", shown(kernelspec::find()), INSTALL);
-    check("JupyterLab", shown(jupyter::find()), "run `cargo lab` or `warpbook-kernel lab`, which install it");
+    if share::library().is_none() {
+        check("kernelspec", shown(kernelspec::find()), INSTALL);
+        check(
+            "JupyterLab",
+            shown(jupyter::find()),
+            "run `cargo lab` or `warpbook-kernel lab`, which install it",
+        );
+    }
     ensure!(missing == 0, "{missing} of the checks above failed");
     Ok(())
 }

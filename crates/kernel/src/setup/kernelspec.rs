@@ -3,22 +3,30 @@
 use crate::files;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use std::{env, fs, path::PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 pub const NAME: &str = "warpbook";
 pub const DISPLAY_NAME: &str = "Rust (warpbook)";
 
-/// The kernelspec's folder, by Jupyter's own rules for the user's data directory.
-pub fn dir() -> Result<PathBuf> {
+/// The user's data directory, by Jupyter's own rules.
+pub fn data_dir() -> Result<PathBuf> {
     let standard = || match cfg!(target_os = "macos") {
         true => dirs::home_dir().map(|home| home.join("Library/Jupyter")),
         false => dirs::data_dir().map(|data| data.join("jupyter")),
     };
     let data = env::var_os("JUPYTER_DATA_DIR").map(PathBuf::from).or_else(standard);
-    Ok(data.context("this account has no data folder; set JUPYTER_DATA_DIR")?.join("kernels").join(NAME))
+    data.context("this account has no data folder; set JUPYTER_DATA_DIR")
 }
 
-pub fn install() -> Result<PathBuf> {
+pub fn dir() -> Result<PathBuf> {
+    Ok(data_dir()?.join("kernels").join(NAME))
+}
+
+/// Registers a kernel that finds the cache through `variable`.
+pub fn install(data_dir: &Path, variable: &str) -> Result<PathBuf> {
     // Its own copy of the binary outlives `cargo clean`.
     let bin = files::kernel_home()?.join("bin");
     let (program, partial) = (bin.join("warpbook-kernel"), bin.join("warpbook-kernel.partial"));
@@ -33,9 +41,9 @@ pub fn install() -> Result<PathBuf> {
         "display_name": DISPLAY_NAME,
         "language": "rust",
         "interrupt_mode": "message",
-        "env": { "WARPBOOK_HOME": files::home()?.to_string_lossy() },
+        "env": { variable: files::home()?.to_string_lossy() },
     });
-    let dir = dir()?;
+    let dir = data_dir.join("kernels").join(NAME);
     files::write(&dir.join("kernel.json"), serde_json::to_vec_pretty(&spec)?)?;
     Ok(dir)
 }

@@ -7,6 +7,7 @@
 use super::{
     Report, analysis, call,
     extra::EXTRAS,
+    rust_src,
     source::Source,
     step,
     toolchain::{Toolchain, user_command},
@@ -22,7 +23,7 @@ use std::{
 };
 
 /// Raise this when the layout of a build changes.
-const LAYOUT: &[u8] = b"1";
+const LAYOUT: &[u8] = b"2";
 
 pub struct Library {
     dir: PathBuf,
@@ -40,17 +41,27 @@ impl Library {
     }
 
     pub fn is_built(source: &Source, toolchain: &Toolchain) -> Result<bool> {
-        Ok(analysis::is_intact(&Self::dir_for(source, toolchain)?))
+        Ok(Self::dir_for(source, toolchain)?.exists())
     }
 
     pub fn ensure(source: &Source, toolchain: &Toolchain, report: Report) -> Result<Self> {
         let dir = Self::dir_for(source, toolchain)?;
         let _lock = files::lock("library")?;
-        if !analysis::is_intact(&dir) {
+        if !dir.exists() {
+            let rust_src = rust_src::ensure(toolchain, report)?;
             let estimate = "10 to 15 minutes on two cores the first time, seconds after an edit";
-            step(report, "building the library", estimate, || build(source, toolchain, &dir))?;
+            step(report, "building the library", estimate, || build(source, toolchain, &rust_src, &dir))?;
         }
-        Ok(Self { _held: files::hold(&dir)?, dir, host: toolchain.host.clone() })
+        Self::open(dir)
+    }
+
+    pub(super) fn open(dir: PathBuf) -> Result<Self> {
+        Ok(Self { _held: files::hold(&dir)?, host: fs::read_to_string(dir.join("host"))?, dir })
+    }
+
+    /// The standard library, as rust-analyzer is to see it.
+    pub fn std(&self) -> PathBuf {
+        self.dir.join("std")
     }
 
     /// Whether it is the build of the source as that now stands.
@@ -115,10 +126,12 @@ pub(super) fn compile(
 
 /// The command that links `root`, which re-exports the crate `name`, as a shared object in `dir`.
 /// Cargo would link `std` into a dylib that is built on its own, and cells need to share it.
-pub(super) fn linker(root: &Path, name: &str, rlib: &Path, dir: &Path) -> Command {
+pub(super) fn linker(toolchain: &Toolchain, root: &Path, name: &str, rlib: &Path, dir: &Path) -> Command {
     let mut rustc = Command::new("rustc");
     rustc
         .arg(root)
+        .arg("--sysroot")
+        .arg(&toolchain.sysroot)
         .args(["--edition=2024", &format!("--crate-name={name}_dylib"), "--crate-type=dylib"])
         .args(["-Cprefer-dynamic", "-Crpath", "-Cstrip=debuginfo"])
         .arg(format!("--extern={name}={}", rlib.display()))
@@ -128,14 +141,16 @@ pub(super) fn linker(root: &Path, name: &str, rlib: &Path, dir: &Path) -> Comman
     rustc
 }
 
-fn build(source: &Source, toolchain: &Toolchain, dir: &Path) -> Result<()> {
+fn build(source: &Source, toolchain: &Toolchain, rust_src: &Path, dir: &Path) -> Result<()> {
     files::sweep(dir.parent().context("a build has a parent folder")?, 2);
     // A sibling, so that the relative run-time path to `std` survives the rename.
     let partial = dir.with_extension("partial");
     let (rlib, metadata) = compile(source, toolchain, None, &partial)?;
-    call(&mut linker(&source.root.join("crates/dylib/src/lib.rs"), "warpbook", &rlib, &partial))?;
+    call(&mut linker(toolchain, &source.root.join("crates/dylib/src/lib.rs"), "warpbook", &rlib, &partial))?;
     analysis::write(&metadata, "warpbook", &partial, None)?;
-    let _ = fs::remove_dir_all(dir);
+    analysis::write_std(Some(rust_src), &partial.join("std"))?;
+    files::write(&partial.join("host"), &toolchain.host)?;
+    files::link(&toolchain.sysroot, &partial.join("sysroot"))?;
     Ok(fs::rename(&partial, dir)?)
 }
 

@@ -6,7 +6,9 @@ pub mod extra;
 mod jupyter;
 pub mod kernelspec;
 pub mod library;
+mod outline;
 mod rust_src;
+pub mod share;
 pub mod source;
 pub mod toolchain;
 mod tree;
@@ -15,7 +17,7 @@ use crate::files;
 use anyhow::{Context, Result, bail};
 use library::Library;
 use source::Source;
-use std::{ffi::OsString, fs, os::unix::process::CommandExt, path::PathBuf, process::Command, time::Instant};
+use std::{ffi::OsString, fs, os::unix::process::CommandExt, path::Path, process::Command, time::Instant};
 use toolchain::Toolchain;
 
 /// Receives a line for the user when a slow step starts or ends.
@@ -47,16 +49,17 @@ fn call(command: &mut Command) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// The warm build and the folder of `rust-src`: all that evaluating a cell needs.
-pub fn prepare(report: Report) -> Result<(Library, PathBuf)> {
-    let toolchain = Toolchain::find()?;
-    let rust_src = rust_src::ensure(&toolchain, report)?;
-    Ok((Library::ensure(&Source::find()?, &toolchain, report)?, rust_src))
+/// The warm build: all that evaluating a cell needs.
+pub fn prepare(report: Report) -> Result<Library> {
+    match share::library() {
+        Some(dir) => Library::open(dir?),
+        None => Library::ensure(&Source::find()?, &Toolchain::find()?, report),
+    }
 }
 
 pub fn install() -> Result<()> {
     prepare(&to_terminal)?;
-    let spec = kernelspec::install()?;
+    let spec = kernelspec::install(&kernelspec::data_dir()?, "WARPBOOK_HOME")?;
     to_terminal(&format!("the kernel is ready; its kernelspec is in {}", spec.display()));
     Ok(())
 }
@@ -71,15 +74,12 @@ pub fn uninstall() -> Result<()> {
     Ok(())
 }
 
-pub fn lab(dir: Option<PathBuf>, jupyter_args: &[OsString]) -> Result<()> {
+pub fn lab(dir: &Path, jupyter_args: &[OsString]) -> Result<()> {
     // First, so that a missing Python shows before the long build and not after it.
     let jupyter = jupyter::ensure(&to_terminal)?;
     install()?;
-    let dir = match dir {
-        Some(dir) => dir,
-        None => Source::find()?.notebooks()?,
-    };
+
     to_terminal(&format!("opening JupyterLab on {}; Ctrl-C stops it", dir.display()));
-    let error = jupyter::command(&jupyter, &dir)?.args(jupyter_args).exec();
+    let error = jupyter::command(&jupyter, dir)?.args(jupyter_args).exec();
     Err(error).with_context(|| format!("cannot run {}", jupyter.display()))
 }

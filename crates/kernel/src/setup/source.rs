@@ -17,7 +17,7 @@ pub struct Source {
     /// Cargo's target directory. In a checkout it is the one that built this binary, so the
     /// kernel, the tests and `cargo run` share one build of polars.
     pub target_dir: PathBuf,
-    is_checkout: bool,
+    pub is_checkout: bool,
 }
 
 impl Source {
@@ -35,6 +35,7 @@ impl Source {
         let root = home.join("source").join(files::fingerprint(&[PACK]));
         let _lock = files::lock("source")?;
         if !root.exists() {
+            files::sweep(&home.join("source"), 2);
             let partial = root.with_extension("partial");
             unpack(PACK, &partial)?;
             fs::rename(&partial, &root)?;
@@ -51,24 +52,6 @@ impl Source {
     pub fn contents_of(&self, entries: &[&str]) -> Result<Vec<u8>> {
         tree::pack(&self.root, entries)
             .with_context(|| format!("cannot read the library's source in {}", self.root.display()))
-    }
-
-    /// The project's notebooks. An installed kernel copies them to `warpbook-notebooks` in the
-    /// current folder, because work kept in a cache is easily lost. It never overwrites one.
-    pub fn notebooks(&self) -> Result<PathBuf> {
-        let originals = self.root.join("notebooks");
-        if self.is_checkout {
-            return Ok(originals);
-        }
-        let copies = env::current_dir()?.join("warpbook-notebooks");
-        for entry in fs::read_dir(originals)? {
-            let entry = entry?;
-            let copy = copies.join(entry.file_name());
-            if !copy.exists() {
-                files::write(&copy, fs::read(entry.path())?)?;
-            }
-        }
-        Ok(copies)
     }
 }
 

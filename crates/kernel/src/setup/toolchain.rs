@@ -1,5 +1,6 @@
 //! The Rust toolchain in use, and the environment it is called with.
 
+use super::share;
 use anyhow::{Context, Result};
 use std::{
     env,
@@ -44,11 +45,21 @@ pub unsafe fn clean_environment() {
         }
     }
     // Notebooks run in their own folder, where a relative path would mean something else.
-    for name in ["WARPBOOK_HOME", "WARPBOOK_MIRROR", "CARGO_TARGET_DIR"] {
+    for name in ["WARPBOOK_HOME", "WARPBOOK_MIRROR", share::VARIABLE, "CARGO_TARGET_DIR"] {
         let local = env::var_os(name).filter(|value| !value.to_string_lossy().contains("://"));
         if let Some(Ok(path)) = local.map(std::path::absolute) {
             unsafe { env::set_var(name, path) };
         }
+    }
+    // A class's build links only to cells from the compiler that made it, and a student need have none.
+    if let Some(Ok(library)) = share::library()
+        && let Ok(sysroot) = std::fs::read_link(library.join("sysroot"))
+    {
+        let path = env::var_os("PATH").unwrap_or_default();
+        if let Ok(path) = env::join_paths([sysroot.join("bin")].into_iter().chain(env::split_paths(&path))) {
+            unsafe { env::set_var("PATH", path) };
+        }
+        unsafe { env::set_var("RUSTUP_TOOLCHAIN", sysroot) };
     }
     // Editors often start kernels without the shell's PATH.
     if which::which("cargo").is_err()

@@ -1,5 +1,7 @@
 //! The kernel through `warpbook-kernel run`. The Jupyter protocol is tested in `tests/jupyter`.
 
+mod course;
+
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -135,13 +137,6 @@ fn failures_are_errors_and_earlier_variables_survive() {
         ),
         ("Table::default().len()", &["0"]),
     ]);
-}
-
-#[test]
-fn the_readmes_example_runs() {
-    let example =
-        include_str!("../../../README.md").split("```").find_map(|block| block.strip_prefix("rust\n"));
-    assert!(run(&[example.unwrap()])[0].ends_with(&["[table]".into(), "[chart]".into()]));
 }
 
 #[test]

@@ -36,6 +36,9 @@ def install(folder: Path) -> None:
     # Cargo looks for no enclosing workspace above target/package.
     build = folder / "target/package/cell"
     environment = {"EVCXR_TMPDIR": str(build), "EVCXR_CONFIG_DIR": str(folder)}
+    # evcxr moves each compiled cell, which breaks its relative path to the standard library.
+    library = subprocess.check_output(["rustc", "--print", "target-libdir"], text=True)
+    environment["LD_LIBRARY_PATH"] = library.strip()
     home = Path(os.environ.get("WARPBOOK_HOME", Path.home() / ".cache/warpbook"))
     for source in home.glob("kernel/rust-src-*/lib/rustlib/src/rust/library"):
         environment["RUST_SRC_PATH"] = str(source)

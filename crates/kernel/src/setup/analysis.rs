@@ -18,8 +18,17 @@ pub const CFG: &str = "warpbook_analysis";
 const INDEXED: [&str; 7] =
     ["warpbook", "polars", "ndarray", "linfa", "plotters", "num-traits", "num-complex"];
 /// Large crates among those, which hold only execution machinery.
-const INTERNAL: [&str; 5] =
-    ["polars-compute", "polars-expr", "polars-mem-engine", "polars-parquet", "polars-row"];
+const INTERNAL: [&str; 9] = [
+    "polars-arrow-format",
+    "polars-async",
+    "polars-compute",
+    "polars-expr",
+    "polars-mem-engine",
+    "polars-ooc",
+    "polars-parquet",
+    "polars-row",
+    "polars-stream",
+];
 
 /// `HashMap` and its iterators wrap these types, and lose their parameters unless they exist.
 const HASHBROWN: &str = "

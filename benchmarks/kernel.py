@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from math import nan
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -54,17 +55,18 @@ def session(name: str, prelude: str, cells: list[str]) -> dict[str, float]:
     try:
         kernel.first_chart(prelude)
         figures = {"Start to first chart (s)": perf_counter() - start}
-        seconds = []
-        for number, cell in enumerate(cells, 1):
-            try:
-                seconds.append(kernel.run(cell)[0])
-            except RuntimeError:
-                # Each of the peer's cells has its own copy of polars' statics, which breaks some.
-                if name != stock.NAME:
-                    raise
-                print(f"cell {number} of {len(cells)} failed in {name}", file=sys.stderr)
-        figures["Median cell of the tour (s)"] = median(seconds)
-        figures["Memory after the tour, all processes (MB)"] = kernel.megabytes()
+        warm = (kernel.run(FIRST_CHART.replace("2,3", f"2,{ms}"))[0] for ms in range(4, 9))
+        figures["Median warm cell: a table and its chart (s)"] = median(warm)
+        try:
+            tour = median(kernel.run(cell)[0] for cell in cells)
+        except RuntimeError as error:
+            # Each of the peer's cells has its own copy of polars' statics, which breaks the tour.
+            if name != stock.NAME:
+                raise
+            print(f"the tour stopped in {name}: {error}", file=sys.stderr)
+            tour = nan
+        figures["Median cell of the tour (s)"] = tour
+        figures["Memory by then, all processes (MB)"] = kernel.megabytes()
 
         start = perf_counter()
         kernel.manager.restart_kernel()

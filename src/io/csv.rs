@@ -3,6 +3,7 @@
 use super::{Dialect, cells::on_line, infer};
 use crate::{Error, Result};
 use csv::StringRecord;
+use std::collections::BTreeSet;
 
 pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Rows examined to find the separator and the header.
@@ -94,8 +95,8 @@ impl Layout {
         let numeric = |width: usize| {
             records().filter(|it| it.len() == width && it.iter().any(infer::is_number)).count()
         };
-        let width =
-            records().map(StringRecord::len).max_by_key(|&width| (numeric(width), count(width), width))?;
+        let widths = BTreeSet::from_iter(records().map(StringRecord::len));
+        let width = widths.into_iter().max_by_key(|&width| (numeric(width), count(width), width))?;
         let fullest = records().filter(|record| record.len() == width).map(filled).max()?;
         let has_header_below = |at: usize| {
             let mut below = records().skip(at + 1);

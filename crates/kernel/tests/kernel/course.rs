@@ -60,8 +60,10 @@ fn the_assignment_runs_on_this_cpu_and_is_solved_on_a_gpus_timings() {
     let own =
         on("own").replace("random(60,", "random(12,").replace("assert!(errors[2] < 0.8 *", "assert!(0.0 <");
     let gpu = std::env::var_os("WARPBOOK_MIRROR").map(|_| on("gpu"));
-    for outputs in run(&Vec::from_iter([own].into_iter().chain(gpu))) {
-        assert!(outputs.contains(&"[chart]".into()) && outputs.ends_with(&["[table]".into()]), "{outputs:?}");
+    for mut outputs in run(&Vec::from_iter([own].into_iter().chain(gpu))) {
+        outputs.retain(|output| !output.starts_with("note: "));
+        // The first model's scores, and the solution's parameters and scores.
+        assert_eq!(outputs, ["[table]"; 3]);
     }
 }
 

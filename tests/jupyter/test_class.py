@@ -35,6 +35,17 @@ def snapshot(folder):
     return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
 
 
+def find_kernelspec(shared):
+    """As Jupyter does with the environment that the manual has JupyterHub set."""
+    page = (Path(__file__).parents[2] / "docs/course.md").read_text()
+    line = next(it for it in page.splitlines() if it.startswith("c.Spawner.environment = "))
+    setting = json.loads(line.split(" = ")[1].replace("/opt/warpbook", str(shared)))
+    command = ["jupyter", "kernelspec", "list", "--json"]
+    found = json.loads(subprocess.check_output(command, env=os.environ | setting))
+    assert Path(found["kernelspecs"]["warpbook"]["resource_dir"]).is_relative_to(shared)
+    return found["kernelspecs"]["warpbook"]["spec"]
+
+
 def work_as(student, spec, home):
     """Runs the cells with what the kernelspec gives, and with no Rust on the path."""
     home.mkdir(mode=0o700)
@@ -65,7 +76,7 @@ def test_two_students_use_one_build_and_write_only_at_home(machine):
     for found in Path(os.environ.get("WARPBOOK_HOME", machine)).glob("kernel/rust-src-*/lib"):
         environment["RUST_SRC_PATH"] = str(found / "rustlib/src/rust/library")
     subprocess.run([kernel, "share", shared], env=environment, umask=0o077, check=True)
-    spec = json.loads((shared / "share/jupyter/kernels/warpbook/kernel.json").read_text())
+    spec = find_kernelspec(shared)
     before = snapshot(shared)
 
     with ThreadPoolExecutor() as pool:

@@ -20,17 +20,18 @@ const MOST: usize = 4;
 
 /// Gives `command` and each of its subcommands the manual's examples of it.
 pub fn add(command: Command) -> Command {
-    below("warpbook ", command)
+    let lines = MANUAL.iter().flat_map(|page| page.lines());
+    let whole = lines.filter(|line| line.starts_with("warpbook ") && !line.ends_with('\\'));
+    below("warpbook ", &Vec::from_iter(whole), command)
         .after_help("`warpbook COMMAND --help` has a command's options, with examples.")
 }
 
-fn below(start: &str, command: Command) -> Command {
+fn below(start: &str, lines: &[&str], command: Command) -> Command {
     command.mut_subcommands(|subcommand| {
         let start = format!("{start}{} ", subcommand.get_name());
-        let lines = MANUAL.iter().flat_map(|page| page.lines());
-        let whole = lines.filter(|line| format!("{line} ").starts_with(&start) && !line.ends_with('\\'));
-        let examples: String = whole.take(MOST).map(|line| format!("\n  {line}")).collect();
-        let subcommand = below(&start, subcommand);
+        let own = lines.iter().filter(|line| format!("{line} ").starts_with(&start));
+        let examples: String = own.take(MOST).map(|line| format!("\n  {line}")).collect();
+        let subcommand = below(&start, lines, subcommand);
         if examples.is_empty() { subcommand } else { subcommand.after_help(format!("Examples:{examples}")) }
     })
 }

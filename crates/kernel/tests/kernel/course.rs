@@ -55,6 +55,8 @@ fn each_blank_in_a_student_copy_fails_with_a_hint() {
 fn the_assignment_runs_on_this_cpu_and_is_solved_on_a_gpus_timings() {
     let cells = exercises(&Path::new(ROOT).join("notebooks").join(WITH_EXERCISES[2]));
     let whole = Vec::from_iter(cells.iter().map(|cell| cell.0.as_str())).join(";\n");
+    // It ended a cell, and so was shown.
+    let whole = whole.replace("\"The first model\")", "\"The first model\").show()");
     let on = |source: &str| whole.replace("hardware(\"shipped\")", &format!("hardware({source:?})"));
     assert_ne!(on("own"), whole);
     let own =
@@ -62,8 +64,8 @@ fn the_assignment_runs_on_this_cpu_and_is_solved_on_a_gpus_timings() {
     let gpu = std::env::var_os("WARPBOOK_MIRROR").map(|_| on("gpu"));
     for mut outputs in run(&Vec::from_iter([own].into_iter().chain(gpu))) {
         outputs.retain(|output| !output.starts_with("note: "));
-        // The first model's scores, and the solution's parameters and scores.
-        assert_eq!(outputs, ["[table]"; 3]);
+        // The first model's scores and residuals, and the solution's parameters and scores.
+        assert_eq!(outputs, ["[table]", "[chart]", "[table]", "[table]"]);
     }
 }
 

@@ -20,9 +20,12 @@ pub fn home() -> Result<PathBuf> {
     }
 }
 
-/// The part of the cache that the kernel owns and can rebuild.
+/// The part of the cache that the kernel owns and can rebuild. Links are resolved, because builds record
+/// this path and cargo takes two spellings of one folder for two packages.
 pub fn kernel_home() -> Result<PathBuf> {
-    Ok(home()?.join("kernel"))
+    let dir = home()?.join("kernel");
+    create_dir(&dir)?;
+    fs::canonicalize(&dir).with_context(|| format!("cannot open {}", dir.display()))
 }
 
 pub fn create_dir(dir: &Path) -> Result<()> {
@@ -76,9 +79,7 @@ pub fn fingerprint(parts: &[&[u8]]) -> String {
 
 /// Waits until no other process holds the lock called `name`, and holds it until dropped.
 pub fn lock(name: &str) -> Result<File> {
-    let dir = kernel_home()?;
-    create_dir(&dir)?;
-    let path = dir.join(format!("{name}.lock"));
+    let path = kernel_home()?.join(format!("{name}.lock"));
     let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
     file.lock()?;
     Ok(file)

@@ -33,11 +33,13 @@ pub struct Library {
 
 impl Library {
     fn dir_for(source: &Source, toolchain: &Toolchain) -> Result<PathBuf> {
-        let root = source.root.as_os_str().as_encoded_bytes();
-        let sysroot = toolchain.sysroot.as_os_str().as_encoded_bytes();
-        let name =
-            files::fingerprint(&[LAYOUT, root, sysroot, toolchain.version.as_bytes(), &source.contents()?]);
-        Ok(files::kernel_home()?.join("library").join(name))
+        let parent = files::kernel_home()?.join("library");
+        // A build records these paths, so one in a cache that was moved is not used.
+        let [cache, root, sysroot] =
+            [&parent, &source.root, &toolchain.sysroot].map(|path| path.as_os_str().as_encoded_bytes());
+        let version = toolchain.version.as_bytes();
+        let name = files::fingerprint(&[LAYOUT, cache, root, sysroot, version, &source.contents()?]);
+        Ok(parent.join(name))
     }
 
     pub fn is_built(source: &Source, toolchain: &Toolchain) -> Result<bool> {

@@ -4,7 +4,7 @@ mod course;
 
 use serde_json::{Value, json};
 use std::{
-    fs,
+    env, fs,
     path::Path,
     process::{Command, Output},
 };
@@ -228,4 +228,14 @@ fn an_extra_joins_a_running_session_and_shares_its_types() {
     assert!(outputs[1][0].starts_with("CompileError"), "{outputs:?}");
     assert!(outputs[2][0].contains("there is no extra \"cude\""), "{outputs:?}");
     assert_eq!(outputs[4], ["[\"kept\"]"]);
+
+    // The same build, reached through a link.
+    let dir = tempfile::tempdir().unwrap();
+    let home = env::var_os("WARPBOOK_HOME").map_or(dirs::cache_dir().unwrap().join("warpbook"), Into::into);
+    std::os::unix::fs::symlink(home, dir.path().join("link")).unwrap();
+    write_notebook(&dir.path().join("n.ipynb"), &[format!(":extra cuda\n{read}")]);
+    let mut linked = Command::new(env!("CARGO_BIN_EXE_warpbook-kernel"));
+    let output =
+        linked.args(["run", "n.ipynb"]).current_dir(&dir).env("WARPBOOK_HOME", "link").output().unwrap();
+    assert!(output.status.success() && !stderr(&output).contains("building"), "{}", stderr(&output));
 }

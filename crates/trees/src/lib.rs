@@ -38,6 +38,7 @@ pub const BOOSTING_SOURCE: &str = concat!(
     include_str!("boost/mod.rs"),
     include_str!("boost/model.rs"),
     include_str!("boost/params.rs"),
+    include_str!("boost/partition.rs"),
     include_str!("boost/rank.rs"),
     include_str!("boost/sample.rs"),
     include_str!("boost/scores.rs"),

@@ -4,6 +4,7 @@ use super::{
     BoosterParams,
     bins::{Codes, Columns},
     histogram::{Histogram, Sum, Workspace},
+    partition::partition,
     sample::Entry,
     split::Split,
     tree::Rule,
@@ -23,8 +24,6 @@ pub enum Grown<'a> {
 /// A node that has not been split.
 struct Open<'a> {
     entries: &'a mut [Entry],
-    /// As long as `entries`. A split moves the rows here, and the children use the two the other way round.
-    scratch: &'a mut [Entry],
     sum: Sum,
     depth: usize,
     /// Its best split, if it has one, and the histogram that its children will share out.
@@ -42,15 +41,10 @@ impl<'a> Grower<'a> {
     }
 
     /// The nodes of a tree on `entries`, in preorder.
-    pub fn grow<'e>(
-        &self,
-        entries: &'e mut [Entry],
-        scratch: &'e mut [Entry],
-        features: &[usize],
-    ) -> Vec<Grown<'e>> {
+    pub fn grow<'e>(&self, entries: &'e mut [Entry], features: &[usize]) -> Vec<Grown<'e>> {
         let mut workspace = Workspace::new(&self.columns);
         let (histogram, sum) = workspace.root(entries, features);
-        let mut root = Open { scratch: &mut scratch[..entries.len()], entries, sum, depth: 0, plan: None };
+        let mut root = Open { entries, sum, depth: 0, plan: None };
         self.plan(&mut root, histogram, &mut workspace);
         let mut preorder = Vec::new();
         match self.params.max_leaves {
@@ -133,15 +127,13 @@ impl<'a> Grower<'a> {
     ) -> [Open<'e>; 2] {
         let (rule, feature) = (split.rule, split.rule.feature());
         let middle = match self.columns.uncarried(feature) {
-            None => partition(node.entries, node.scratch, |entry| rule.goes_right(entry.codes[feature])),
-            Some(column) => {
-                partition(node.entries, node.scratch, |entry| rule.goes_right(column[entry.row as usize]))
-            }
+            None => partition(node.entries, |entry| rule.goes_right(entry.codes[feature])),
+            Some(column) => partition(node.entries, |entry| rule.goes_right(column[entry.row as usize])),
         };
-        let (entries, scratch) = (node.scratch.split_at_mut(middle), node.entries.split_at_mut(middle));
-        let child = |entries, scratch, sum| Open { entries, scratch, sum, depth: node.depth + 1, plan: None };
-        let mut left = child(entries.0, scratch.0, split.left);
-        let mut right = child(entries.1, scratch.1, node.sum - split.left);
+        let entries = node.entries.split_at_mut(middle);
+        let child = |entries, sum| Open { entries, sum, depth: node.depth + 1, plan: None };
+        let mut left = child(entries.0, split.left);
+        let mut right = child(entries.1, node.sum - split.left);
         if [&left, &right].iter().any(|child| self.params.may_split(child.sum, child.depth)) {
             let (small, large) =
                 if middle <= right.entries.len() { (&mut left, &mut right) } else { (&mut right, &mut left) };
@@ -153,16 +145,4 @@ impl<'a> Grower<'a> {
         }
         [left, right]
     }
-}
-
-/// Fills `to` from the front with the rows that go left and from the back with the others, and returns
-/// how many went left.
-fn partition(from: &[Entry], to: &mut [Entry], goes_right: impl Fn(&Entry) -> bool) -> usize {
-    let mut left = 0;
-    for (entry, gap) in from.iter().zip((0..from.len()).rev()) {
-        let right = goes_right(entry);
-        to[left + std::hint::select_unpredictable(right, gap, 0)] = *entry;
-        left += usize::from(!right);
-    }
-    left
 }

@@ -7,6 +7,7 @@ mod histogram;
 mod loss;
 mod model;
 mod params;
+mod partition;
 mod rank;
 mod sample;
 mod scores;

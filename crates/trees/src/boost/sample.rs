@@ -4,7 +4,6 @@ use super::{
     BLOCK_ROWS, DIVERGED,
     bins::{CARRIED, Columns},
     loss::Gradient,
-    ordered_sum,
 };
 use crate::{Error, Mt19937, require};
 use rayon::prelude::*;
@@ -33,32 +32,41 @@ pub fn draw_rows(
     columns: &Columns,
     fraction: f64,
     random: &mut Mt19937,
-    entries: &mut [Entry],
+    mut entries: &mut [Entry],
 ) -> Result<usize, Error> {
-    let shifts = [0, 1].map(|order| {
-        let size = |gradient: &Gradient| f64::from(gradient[order].abs());
-        4.0 * ordered_sum(gradients.len(), BLOCK_ROWS, |rows| gradients[rows].iter().map(size).sum())
-    });
+    let sizes = |gradients: &[Gradient]| {
+        let add =
+            |[g, h]: [f64; 2], row: &Gradient| [g + f64::from(row[0].abs()), h + f64::from(row[1].abs())];
+        gradients.iter().fold([0.0; 2], add)
+    };
+    let sizes: Vec<_> = gradients.par_chunks(BLOCK_ROWS).map(sizes).collect();
+    let shifts = [0, 1].map(|order| 4.0 * sizes.iter().map(|size| size[order]).sum::<f64>());
     require(shifts.iter().all(|shift| shift.is_finite()), DIVERGED)?;
+    let round = |gradient: &Gradient, order: usize| {
+        (f64::from(gradient[order]) + shifts[order] - shifts[order]) as f32
+    };
+
     let stream = u64::from(random.up_to(u32::MAX)) << 32;
     let limit = (fraction * u64::MAX as f64) as u64;
-    let blocks = entries.par_chunks_mut(BLOCK_ROWS).zip(gradients.par_chunks(BLOCK_ROWS)).enumerate();
-    let counts = blocks.map(|(block, (entries, gradients))| {
-        let mut count = 0;
+    let draw = |(block, gradients): (usize, &[Gradient])| {
+        let (mut rows, mut count) = (vec![0; gradients.len()], 0);
         for (gradient, row) in gradients.iter().zip((block * BLOCK_ROWS) as u32..) {
-            let round = |order: usize| (f64::from(gradient[order]) + shifts[order] - shifts[order]) as f32;
-            let gradient = [round(0), round(1)];
-            entries[count] = Entry { row, gradient, codes: columns.carried[row as usize] };
-            count += usize::from((scramble(stream | u64::from(row)) <= limit) & (gradient[1] > 0.0));
+            rows[count] = row;
+            count += usize::from((scramble(stream | u64::from(row)) <= limit) & (round(gradient, 1) > 0.0));
         }
-        count
+        rows.truncate(count);
+        rows
+    };
+    let blocks: Vec<_> = gradients.par_chunks(BLOCK_ROWS).enumerate().map(draw).collect();
+    // With the counts known, each block's entries are written once, straight to their place.
+    let places: Vec<_> = blocks.iter().flat_map(|rows| entries.split_off_mut(..rows.len())).collect();
+    places.into_par_iter().zip(&blocks).for_each(|(entries, rows)| {
+        for (entry, &row) in entries.iter_mut().zip(rows) {
+            let gradient = [0, 1].map(|order| round(&gradients[row as usize], order));
+            *entry = Entry { row, gradient, codes: columns.carried[row as usize] };
+        }
     });
-    let mut drawn = 0;
-    for (block, count) in counts.collect::<Vec<_>>().into_iter().enumerate() {
-        entries.copy_within(block * BLOCK_ROWS..block * BLOCK_ROWS + count, drawn);
-        drawn += count;
-    }
-    Ok(drawn)
+    Ok(blocks.iter().map(Vec::len).sum())
 }
 
 /// SplitMix64 (Steele, Lea and Flood, 2014), whose draws can be taken in any order.

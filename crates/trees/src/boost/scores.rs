@@ -1,7 +1,8 @@
 //! The running predictions for one data set, as trees are added, left out and rescaled.
 
-use super::{BLOCK_ROWS, bins::Codes, tree::BinnedTree};
+use super::{BLOCK_ROWS, bins::Codes, sample::Entry, tree::BinnedTree};
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The most rows times trees whose leaves DART remembers, at two bytes each.
 pub const DART_MEMORY: usize = 1 << 29;
@@ -10,7 +11,7 @@ pub struct Scores<'a> {
     codes: &'a Codes,
     pub values: Vec<f64>,
     /// Each row's leaf in the tree about to be added, or 0 where that is still to be found.
-    pub leaves: Vec<u32>,
+    leaves: Vec<AtomicU32>,
     /// Each row's leaf in each earlier tree. Looking it up is many times cheaper than descending again.
     remembered: Vec<Option<Vec<u16>>>,
     memory: usize,
@@ -21,8 +22,15 @@ pub struct Scores<'a> {
 impl<'a> Scores<'a> {
     pub fn new(codes: &'a Codes, base: f64, memory: usize) -> Self {
         let rows = codes.cells.len() / codes.width;
-        let (values, leaves) = (vec![base; rows], vec![0; rows]);
+        let (values, leaves) = (vec![base; rows], (0..rows).map(|_| AtomicU32::new(0)).collect());
         Self { codes, values, leaves, remembered: Vec::new(), memory, dropped: Vec::new() }
+    }
+
+    /// Notes the rows that each leaf of the next tree was grown on, so that they need not descend it.
+    pub fn place(&self, leaves: &[(u32, &[Entry])]) {
+        leaves.par_iter().for_each(|&(leaf, entries)| {
+            entries.iter().for_each(|entry| self.leaves[entry.row as usize].store(leaf, Relaxed));
+        });
     }
 
     pub fn add(&mut self, tree: &BinnedTree, weight: f64) {
@@ -31,23 +39,26 @@ impl<'a> Scores<'a> {
         blocks.enumerate().for_each_init(Vec::new, |walkers, (block, (values, leaves))| {
             let start = block * BLOCK_ROWS;
             let (mut unknown, mut count) = ([0; BLOCK_ROWS], 0);
-            for (offset, &leaf) in leaves.iter().enumerate() {
+            for (offset, leaf) in leaves.iter_mut().enumerate() {
                 unknown[count] = offset as u16;
-                count += usize::from(leaf == 0);
+                count += usize::from(*leaf.get_mut() == 0);
             }
             tree.descend(
                 self.codes,
                 unknown[..count].iter().map(|&offset| start + usize::from(offset)),
                 walkers,
             );
-            walkers.iter().for_each(|walker| leaves[walker.row as usize - start] = walker.node);
-            for (value, &leaf) in values.iter_mut().zip(&*leaves) {
-                *value += weight * f64::from(tree.values[leaf as usize]);
+            walkers.iter().for_each(|walker| leaves[walker.row as usize - start] = walker.node.into());
+            for (value, leaf) in values.iter_mut().zip(leaves) {
+                *value += weight * f64::from(tree.values[*leaf.get_mut() as usize]);
+                if !remember {
+                    *leaf.get_mut() = 0;
+                }
             }
         });
-        self.remembered.push(remember.then(|| self.leaves.iter().map(|&leaf| leaf as u16).collect()));
+        let take = |leaf: &mut AtomicU32| std::mem::take(leaf.get_mut()) as u16;
+        self.remembered.push(remember.then(|| self.leaves.par_iter_mut().map(take).collect()));
         self.memory -= if remember { self.leaves.len() } else { 0 };
-        self.leaves.fill(0);
     }
 
     /// Leaves out the trees numbered `dropped`, until [`Scores::restore`].

@@ -86,7 +86,6 @@ struct Trainer<'a, 'd, 'v> {
     random: Mt19937,
     gradients: Vec<[f32; 2]>,
     entries: Vec<Entry>,
-    scratch: Vec<Entry>,
     base: f64,
     trees: Vec<BinnedTree>,
     state: Checkpoint,
@@ -114,7 +113,6 @@ impl<'a, 'd, 'v> Trainer<'a, 'd, 'v> {
             random: Mt19937::new(params.seed),
             gradients: vec![[0.0; 2]; rows],
             entries: vec![Entry::default(); rows],
-            scratch: vec![Entry::default(); rows],
             base,
             trees: Vec::new(),
             state: Checkpoint { weights: Vec::new(), gains: vec![0.0; cuts.len()] },
@@ -160,7 +158,7 @@ impl<'a, 'd, 'v> Trainer<'a, 'd, 'v> {
         let features = draw_features(self.cuts.len(), params.feature_fraction, random);
         let drawn =
             draw_rows(&self.gradients, &self.grower.columns, params.row_fraction, random, &mut self.entries)?;
-        let mut nodes = self.grower.grow(&mut self.entries[..drawn], &mut self.scratch, &features);
+        let mut nodes = self.grower.grow(&mut self.entries[..drawn], &features);
 
         if let Some(level) = self.objective.level() {
             nodes.par_iter_mut().for_each_init(Vec::new, |residuals, node| {
@@ -177,12 +175,12 @@ impl<'a, 'd, 'v> Trainer<'a, 'd, 'v> {
             Grown::Split { rule, .. } => (Some(rule.stored()), 0.0),
             Grown::Leaf { value, .. } => (None, value as f32),
         });
+        let mut leaves = Vec::new();
         let tree = BinnedTree::from_preorder(preorder, self.cuts, |position, index| match nodes[position] {
             Grown::Split { rule, gain } => self.state.gains[rule.feature()] += gain,
-            Grown::Leaf { entries, .. } => {
-                entries.iter().for_each(|entry| scores.leaves[entry.row as usize] = index)
-            }
+            Grown::Leaf { entries, .. } => leaves.push((index, entries)),
         });
+        scores.place(&leaves);
         tree.map_err(|_| Error(DIVERGED))
     }
 }

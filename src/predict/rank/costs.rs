@@ -19,6 +19,8 @@ const RIDGE: f64 = 1e-4;
 const LEAST_SPREAD: f64 = 0.01;
 /// Good configurations are a few percent apart, so costs that miss by more would only mislead.
 const MOST_SPREAD: f64 = 0.05;
+/// How many deviations below its prediction a speed may lie before it counts as a stall.
+const STALL: f64 = 2.0;
 
 pub type Terms = [f64; TERMS];
 /// The values of a configuration's inputs, which identify it in any table.
@@ -140,6 +142,17 @@ impl TileCosts {
         pairs.chunk_by(|a, b| a.0 == b.0).flat_map(of_problem).collect()
     }
 
+    /// Raises each of one problem's `speeds` that is far below what its share predicts. A stalled run of
+    /// a good configuration would otherwise teach the trees to avoid it at the sizes nearby.
+    pub fn mend_stalls(&self, speeds: &mut [f64], shares: &[f64]) {
+        let ratios = speeds.iter().zip(shares).map(|(speed, share)| speed / share);
+        let floor = stats::median(ratios.filter(|ratio| *ratio > 0.0)) * (-STALL * self.spread).exp();
+        // A failure stays one, and `max` passes over the NaN of a problem without shares.
+        for (speed, share) in speeds.iter_mut().zip(shares).filter(|(speed, _)| **speed > 0.0) {
+            *speed = speed.max(floor * share);
+        }
+    }
+
     /// What a share adds to the trees' score. The better the costs fitted, the more it counts.
     pub fn vote(&self, share: f64) -> f64 {
         if share.is_nan() { 0.0 } else { share.ln() / (4.0 * self.spread.max(LEAST_SPREAD)) }
@@ -149,6 +162,17 @@ impl TileCosts {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stall_is_raised_but_a_failure_or_a_surprise_win_is_not() {
+        let costs = TileCosts { configurations: Vec::new(), spread: 0.02 };
+        let mut speeds = [0.2, 0.0, 0.5, 0.39, 1.0, 0.25];
+        costs.mend_stalls(&mut speeds, &[1.0, 1.0, 1.0, 0.8, 0.6, 0.5]);
+        assert_eq!(speeds, [0.5 * (-0.04_f64).exp(), 0.0, 0.5, 0.39, 1.0, 0.25]);
+        let mut unknown = [0.1, 1.0];
+        costs.mend_stalls(&mut unknown, &[f64::NAN; 2]);
+        assert_eq!(unknown, [0.1, 1.0]);
+    }
 
     #[test]
     fn costs_survive_drift_and_stalls_and_carry_to_other_sizes() {

@@ -186,18 +186,25 @@ impl Ranking {
                 .transpose()?;
             let mut x =
                 features.matrix(model.as_ref(), &sweep.problems(), &sweep.configurations(), &pairs)?;
-            if let Some(column) = features.share_column() {
+            let mut y: Vec<_> = pairs.iter().map(|&pair| speeds[pair] / scale(pair.0)).collect();
+            let groups: Vec<_> = pairs.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect();
+            if let Some((costs, column)) = features.costs.as_ref().zip(features.share_column()) {
+                let (shares, mut start) = (x.column(column).to_vec(), 0);
+                for size in &groups {
+                    costs.mend_stalls(&mut y[start..][..*size], &shares[start..][..*size]);
+                    start += size;
+                }
                 let cells = x.column_mut(column).into_iter().zip(&pairs);
                 cells.filter(|(_, pair)| pair.0 % WITHHELD == 0).for_each(|(share, _)| *share = f64::NAN);
             }
             Ok::<_, Error>(Rows {
                 x,
-                y: pairs.iter().map(|&pair| speeds[pair] / scale(pair.0)).collect(),
+                y,
                 weights: pairs
                     .iter()
                     .map(|pair| weights.as_ref().map_or(1.0, |weights| weights[pair.0]))
                     .collect(),
-                groups: pairs.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect(),
+                groups,
             })
         };
         let (train, validation) = match params.patience {

@@ -122,6 +122,21 @@ fn the_study_is_reproduced_and_the_lost_timings_recovered() -> Result<()> {
 }
 
 #[test]
+fn blocks_that_one_of_two_programs_lacks_are_not_comparable() -> Result<()> {
+    let Some(valid) = measured("block-size", || block_size::launches(Set::Valid)) else { return Ok(()) };
+    let comparable = block_size::launches(Set::Comparable)?;
+    let is_shared = || col("kernel").eq(lit("mean_kernel"));
+    let worst = |launches: &Table| {
+        let on_gtx = launches.filter(is_shared().and(col("device").eq(lit("GTX 1080 Ti"))))?;
+        Ok::<_, Error>(on_gtx.numbers("slowdown")?.into_iter().fold(0.0, f64::max))
+    };
+    // The figures are pandas'.
+    assert_close(&[worst(&valid)?, worst(&comparable)?], &[2.85, 1.03], 0.005);
+    assert_eq!(comparable.filter(is_shared().not())?.len(), valid.filter(is_shared().not())?.len());
+    Ok(())
+}
+
+#[test]
 fn the_advisor_beats_a_fixed_block_on_families_that_it_has_not_seen() -> Result<()> {
     let Some(valid) = measured("block-size", || block_size::launches(Set::Valid)) else { return Ok(()) };
     let (kernels, catalog) = (block_size::kernels()?, Catalog::builtin());

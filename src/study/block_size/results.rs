@@ -38,17 +38,16 @@ fn best_fixed(train: &Table) -> Result<[u32; 2]> {
     Ok(best.1)
 }
 
-/// Each of `tests` with a column for each method that learns from `train`. The study's forest learns from
-/// `runs`, the same benchmarks' rows as the study had them.
+/// Each of `tests` with a column for each method that learns. The fixed shapes learn from `train`, our advisor
+/// from its `comparable` rows, and the study's forest from `runs`, the same benchmarks as the study had them.
 fn trial(
-    train: &Table,
-    runs: &Table,
-    tests: [Table; 2],
+    [train, comparable, runs]: &[Table; 3],
+    tests: Vec<Table>,
     kernels: &[Kernel],
     catalog: &Catalog,
 ) -> Result<Vec<Table>> {
     let (forest, advisor, overall) =
-        (protocol::fit(runs)?, Advisor::fit(train, kernels, catalog)?, best_fixed(train)?);
+        (protocol::fit(runs)?, Advisor::fit(comparable, kernels, catalog)?, best_fixed(train)?);
     let of = |dimensions: u32| best_fixed(&train.filter(col("dims").eq(lit(dimensions)))?);
     let by_dimensions = [of(1)?, of(2)?];
     let score = |test: Table| {
@@ -70,28 +69,24 @@ fn trial(
     tests.into_iter().map(score).collect()
 }
 
-/// The valid and the unused launches, each scored by methods that saw only the valid launches with
+/// The valid, comparable and unused launches, each scored by methods that saw only the study's rows with
 /// another value in column `by`.
-fn hold_out(sets: &[Table; 2], by: &str) -> Result<[Table; 2]> {
+fn hold_out(sets: &[Table; 3], by: &str) -> Result<Vec<Table>> {
     let (kernels, catalog, names) = (kernels()?, Catalog::builtin(), stats::levels(sets[0].strings(by)?).0);
     let (progress, mut scored) =
-        (Progress::new(&format!("Holding out each {by}"), names.len()), [Vec::new(), Vec::new()]);
+        (Progress::new(&format!("Holding out each {by}"), names.len()), vec![Vec::new(); sets.len()]);
     let runs =
         datasets::block_size()?.join(&Table::from_csv(LABELS)?.select(&["kernel", by])?, &["kernel"])?;
     for name in &names {
         let is_held = || col(by).eq(lit(name.as_str()));
-        let tests = [sets[0].filter(is_held())?, sets[1].filter(is_held())?];
-        let tests = trial(
-            &sets[0].filter(is_held().not())?,
-            &runs.filter(is_held().not())?,
-            tests,
-            &kernels,
-            &catalog,
-        )?;
+        let tests = sets.iter().map(|set| set.filter(is_held())).collect::<Result<_>>()?;
+        let others = |table: &Table| table.filter(is_held().not());
+        let tests =
+            trial(&[others(&sets[0])?, others(&sets[1])?, others(&runs)?], tests, &kernels, &catalog)?;
         scored.iter_mut().zip(tests).for_each(|(all, test)| all.push(test));
         progress.advance(1);
     }
-    Ok([with_fixed(&Table::concat(&scored[0])?)?, with_fixed(&Table::concat(&scored[1])?)?])
+    scored.iter().map(|parts| with_fixed(&Table::concat(parts)?)).collect()
 }
 
 /// The runs in the traces, by whether the study read them and by their status.
@@ -102,7 +97,8 @@ fn census() -> Result<Table> {
 
 /// The reproduction, and every method's choices with a benchmark or a family held out.
 pub fn report() -> Result<Report> {
-    let (runs, sets) = (datasets::block_size()?, [launches(Set::Valid)?, launches(Set::Unused)?]);
+    let runs = datasets::block_size()?;
+    let sets = [launches(Set::Valid)?, launches(Set::Comparable)?, launches(Set::Unused)?];
     let (r2, fixed) = (protocol::reproduce(&runs)?, FIXED.map(|it| it.0));
     let label = |scores: Table, set: &str, by: &str| {
         let columns = scores.columns();
@@ -113,7 +109,7 @@ pub fn report() -> Result<Report> {
     let (mut all, mut families, mut worst) = (Vec::new(), Vec::new(), Vec::new());
     for by in ["benchmark", "family"] {
         let scored = hold_out(&sets, by)?;
-        for (set, scored) in ["valid", "unused"].into_iter().zip(&scored) {
+        for (set, scored) in ["valid", "comparable", "unused"].into_iter().zip(&scored) {
             all.push(label(scores(scored, &[&fixed[..], &LEARNT].concat())?, set, by)?);
         }
         let ours =
@@ -127,7 +123,7 @@ pub fn report() -> Result<Report> {
     }
     let (held_out, families) = (Table::concat(&all)?, Table::concat(&families)?);
     let published = label(scores(&with_fixed(&launches(Set::All)?)?, &fixed)?, "all", "nothing")?;
-    let trials = held_out.derive("trial", col("set") + lit(", one ") + col("held_out") + lit(" out"))?;
+    let trials = held_out.derive("trial", col("set") + lit(", ") + col("held_out") + lit(" out"))?;
 
     let lost = |table: &Table, category: &str| {
         let table = table.derive("lost_pct", (col("slowdown") - lit(1.0)) * lit(100.0))?;

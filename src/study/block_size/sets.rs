@@ -30,6 +30,9 @@ pub enum Set {
     All,
     /// Those whose blocks all do the same work.
     Valid,
+    /// [`Set::Valid`] without the blocks that fewer programs timed than the rest of their group. Two programs
+    /// have a `mean_kernel`, and the blocks that the slower one lacks only seem the best.
+    Comparable,
     /// The passing runs that the study skipped, filtered like [`Set::Valid`].
     Unused,
 }
@@ -78,7 +81,7 @@ pub fn launches(set: Set) -> Result<Table> {
         runs.rename("n", "N")?.rename("block_x", "bx")?.rename("block_y", "by")?.rename("block_z", "bz")?;
 
     let mean = col("time_ms").log(lit(std::f64::consts::E)).mean().exp().alias("exec_time");
-    let merged = runs.group_by(&["kernel", "device", "N", "bx", "by", "bz"], &[mean])?;
+    let merged = runs.group_by(&["kernel", "device", "N", "bx", "by", "bz"], &[mean, len().alias("runs")])?;
     let with_shapes = |table: &Table, least: u32| {
         let counts =
             table.group_by(&GROUP, &[len().alias("shapes"), col("exec_time").min().alias("best")])?;
@@ -91,21 +94,25 @@ pub fn launches(set: Set) -> Result<Table> {
             col("kernel").neq(lit("reduce_kernel")).and(col("dims").eq(lit(2)).or(col("by").eq(lit(1)))),
         )?;
     }
+    if set == Set::Comparable {
+        let most = kept.group_by(&GROUP, &[col("runs").max().alias("most")])?;
+        kept = kept.join(&most, &GROUP)?.filter(col("runs").eq(col("most")))?.drop(&["most"])?;
+    }
     let counts: Vec<_> = FEATURES[5..].iter().map(|name| col(*name).first()).collect();
     with_shapes(&kept, 2)?
         .derive("slowdown", col("exec_time") / col("best"))?
-        .drop(&["best"])?
+        .drop(&["best", "runs"])?
         .derive("total_threads", col("bx") * col("by"))?
         .join(&published.group_by(&["kernel"], &counts)?, &["kernel"])?
         .sort(&["kernel", "device", "N", "total_threads", "bx"])
 }
 
-/// An advisor trained on the valid and the unused launches, as the shipped one is. `more` adds timings of
+/// An advisor trained on the comparable and the unused launches, as the shipped one is. `more` adds timings of
 /// other kernels or GPUs, as [`Advisor::fit`] reads them, with those kernels.
 pub fn train(more: Option<(&Table, &[Kernel])>, catalog: &Catalog) -> Result<Advisor> {
     let polybench = kernels()?;
     let own =
         more.map(|(timings, own)| Timings::new(timings, &[own, &polybench].concat(), catalog)).transpose()?;
     let of = |set| Timings::new(&launches(set)?, &polybench, catalog);
-    Advisor::train(&own.into_iter().fold(of(Set::Valid)?.join(of(Set::Unused)?), Timings::join))
+    Advisor::train(&own.into_iter().fold(of(Set::Comparable)?.join(of(Set::Unused)?), Timings::join))
 }

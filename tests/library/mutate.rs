@@ -9,7 +9,7 @@ pub const TARGETS: [(&str, &[&str]); 6] = [
     ("delimited", &["plain.csv", "autoheuristic", "tensile-results"]),
     ("json", &["plain.json", "kernel-tuner", "t4"]),
     ("profilers", &["ncu", "nsys", "nvprof", "rocprof", "cutlass"]),
-    ("logs", &["ptxas", "devicequery", "rocminfo"]),
+    ("logs", &["ptxas", "devicequery", "rocminfo", "klaraptor"]),
     ("yaml", &["tensile-logic", "tuning.yaml"]),
     ("workbook-and-formula", &["plain.xlsx", "deepbench.xlsx"]),
 ];

@@ -51,7 +51,7 @@ impl Library {
         let _lock = files::lock("library")?;
         if !dir.exists() {
             let rust_src = rust_src::ensure(toolchain, report)?;
-            let estimate = "12 to 18 minutes on two cores the first time, seconds after an edit";
+            let estimate = "8 to 18 minutes on two cores the first time, seconds after an edit";
             step(report, "building the library", estimate, || build(source, toolchain, &rust_src, &dir))?;
         }
         Self::open(dir)

@@ -20,10 +20,15 @@ pub fn home() -> Result<PathBuf> {
     }
 }
 
-/// The part of the cache that the kernel owns and can rebuild. Links are resolved, because builds record
-/// this path and cargo takes two spellings of one folder for two packages.
+/// The part of the cache that the kernel owns and can rebuild. It may be missing, or a link.
+pub fn kernel_home_as_named() -> Result<PathBuf> {
+    Ok(home()?.join("kernel"))
+}
+
+/// That folder, created and with links resolved: builds record this path, and cargo takes two spellings of
+/// one folder for two packages.
 pub fn kernel_home() -> Result<PathBuf> {
-    let dir = home()?.join("kernel");
+    let dir = kernel_home_as_named()?;
     create_dir(&dir)?;
     fs::canonicalize(&dir).with_context(|| format!("cannot open {}", dir.display()))
 }

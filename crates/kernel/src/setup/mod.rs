@@ -65,7 +65,7 @@ pub fn install() -> Result<()> {
 }
 
 pub fn uninstall() -> Result<()> {
-    for dir in [kernelspec::dir()?, files::kernel_home()?] {
+    for dir in [kernelspec::dir()?, files::kernel_home_as_named()?] {
         if dir.exists() {
             fs::remove_dir_all(&dir).with_context(|| format!("cannot remove {}", dir.display()))?;
             to_terminal(&format!("removed {}", dir.display()));

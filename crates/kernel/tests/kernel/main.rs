@@ -239,3 +239,25 @@ fn an_extra_joins_a_running_session_and_shares_its_types() {
         linked.args(["run", "n.ipynb"]).current_dir(&dir).env("WARPBOOK_HOME", "link").output().unwrap();
     assert!(output.status.success() && !stderr(&output).contains("building"), "{}", stderr(&output));
 }
+
+#[test]
+fn uninstall_removes_the_builds_but_not_the_data_or_what_a_link_points_to() {
+    let dir = tempfile::tempdir().unwrap();
+    let at = |name: &str| dir.path().join(name);
+    let uninstall = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_warpbook-kernel"));
+        command.arg("uninstall").envs([("WARPBOOK_HOME", at("home")), ("JUPYTER_DATA_DIR", at("jupyter"))]);
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        stderr(&output).matches("removed").count()
+    };
+    for folder in ["home/kernel/library", "home/data", "jupyter/kernels/warpbook", "elsewhere/library"] {
+        fs::create_dir_all(at(folder)).unwrap();
+    }
+    assert_eq!([uninstall(), uninstall()], [2, 0]);
+    assert!(at("home/data").exists() && !at("home/kernel").exists());
+
+    std::os::unix::fs::symlink(at("elsewhere"), at("home/kernel")).unwrap();
+    assert_eq!(uninstall(), 1);
+    assert!(at("elsewhere/library").exists() && !at("home/kernel").is_symlink());
+}

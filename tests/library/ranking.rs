@@ -143,3 +143,38 @@ fn our_cpu_sweep_is_whole_and_a_ranker_carries_from_one_shift_to_another() -> Re
     }
     Ok(())
 }
+
+#[test]
+fn a_kernel_that_is_often_lucky_on_one_grid_of_tiles_is_picked_there_alone() -> Result<()> {
+    // Made-up speeds. Kernel 2 is 1% slower, but 12% faster in a third of the runs with two tiles along m.
+    let row = |(m, kernel): (u32, u32)| {
+        let is_lucky = (65..128).contains(&m) && (m * m / 7).is_multiple_of(3);
+        let share = if kernel == 1 {
+            1.0
+        } else if is_lucky {
+            1.12
+        } else {
+            0.99
+        };
+        format!("{m},64,64,64,64,{kernel},{}\n", share * f64::from(m) / f64::from(m.div_ceil(64)))
+    };
+    let rows: String = (1..256).flat_map(|m| [(m, 1), (m, 2)]).map(row).collect();
+    let runs = Table::from_csv(&format!("m,n,k,tile_m,tile_n,kernel,gflops\n{rows}"))?;
+    let sweep = Sweep::from_table(
+        &runs,
+        &["m", "n", "k"],
+        &["tile_m", "tile_n", "kernel"],
+        Measure::speed("gflops"),
+    )?;
+    let (train, test) = sweep.split(0.3, 0)?;
+    let dir = tempfile::tempdir().unwrap();
+    Ranking::default().fit(&train)?.save(dir.path().join("ranker.json"))?;
+    let ranker = Ranker::load(dir.path().join("ranker.json"), &Device::named("t4")?)?;
+    let problems = test.problems().filter((col("m") % lit(64)).neq(lit(0)))?;
+    let expected = problems.numbers("m")?.into_iter().map(|m| 1.0 + f64::from((65.0..128.0).contains(&m)));
+    assert_eq!(
+        ranker.top(&problems, &test.configurations(), 1)?.numbers("kernel")?,
+        Vec::from_iter(expected)
+    );
+    Ok(())
+}

@@ -3,6 +3,7 @@
 //! Trees see padding only through the sizes that they were trained on. A time that is linear in the counts of
 //! tiles carries over to any size, and a few numbers for each configuration average out much of the noise.
 
+use super::offsets::{Grid, Offsets};
 use crate::stats;
 use linfa_linalg::cholesky::SolveC;
 use ndarray::{Array1, Array2, Axis, aview1};
@@ -21,17 +22,25 @@ const LEAST_SPREAD: f64 = 0.01;
 const MOST_SPREAD: f64 = 0.05;
 /// How many deviations below its prediction a speed may lie before it counts as a stall.
 const STALL: f64 = 2.0;
+/// How many times more a vote counts where every candidate has been timed on that very grid of tiles.
+const FAMILIAR: f64 = 8.0;
 
-pub type Terms = [f64; TERMS];
+type Terms = [f64; TERMS];
 /// The values of a configuration's inputs, which identify it in any table.
 pub type Key = Vec<Option<f64>>;
 
-/// What a product's time is made of.
-pub fn terms([m, n, k]: [f64; 3], [tile_m, tile_n]: [f64; 2], batch: f64) -> Terms {
+/// A product cut into tiles.
+pub struct Tiling {
+    grid: Grid,
+    /// What its time is made of.
+    pub terms: Terms,
+}
+
+pub fn tiling([m, n, k]: [f64; 3], [tile_m, tile_n]: [f64; 2], batch: f64) -> Tiling {
     let ([rows, columns], [whole_rows, whole_columns]) =
         ([(m / tile_m).ceil(), (n / tile_n).ceil()], [(m / tile_m).floor(), (n / tile_n).floor()]);
     let tiles = batch * rows * columns;
-    [
+    let terms = [
         // The launch, and each tile: once, and for each step of k.
         1.0,
         tiles,
@@ -45,22 +54,34 @@ pub fn terms([m, n, k]: [f64; 3], [tile_m, tile_n]: [f64; 2], batch: f64) -> Ter
         // A tile gets dearer as the matrices outgrow the caches.
         tiles * k * m,
         tiles * k * n,
-    ]
+    ];
+    Tiling { grid: [rows, whole_rows, columns, whole_columns, k, batch].map(|count| count as u64), terms }
 }
 
 /// One configuration's time on one problem, in any unit.
 pub struct Timing {
     pub problem: usize,
     pub configuration: usize,
-    pub terms: Terms,
+    pub tiling: Tiling,
     pub time: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TileCosts {
     configurations: Vec<(Key, Terms)>,
+    /// In the same order.
+    #[serde(default)]
+    offsets: Vec<Offsets>,
     /// The robust deviation of the logarithm of a training time from its prediction.
     spread: f64,
+}
+
+/// What the costs say of one candidate for one problem.
+pub struct Forecast {
+    /// Its speed over that of the problem's best, or NaN.
+    pub share: f64,
+    /// What that adds to the trees' score. The better the costs fitted, the more it counts.
+    pub vote: f64,
 }
 
 fn predict(costs: &Terms, terms: &Terms) -> f64 {
@@ -88,18 +109,19 @@ impl TileCosts {
         groups.retain(|(_, rows)| rows.len() >= FEWEST);
         let (mut drifts, mut weights) = (vec![1.0; timings.len()], vec![1.0; timings.len()]);
         let (mut costs, mut spread) = (vec![None; keys.len()], f64::NAN);
+        let mut errors = Vec::new();
         for _ in 0..ROUNDS {
             for (configuration, rows) in &groups {
                 let relative = |&row: &usize| {
-                    (timings[row].terms.map(|it| it * drifts[row] / timings[row].time), weights[row])
+                    (timings[row].tiling.terms.map(|it| it * drifts[row] / timings[row].time), weights[row])
                 };
                 costs[*configuration] = solve(rows.iter().map(relative));
             }
-            let mut errors = Vec::new();
+            errors.clear();
             for problem in timings.chunk_by(|a, b| a.problem == b.problem) {
                 let error = |it: &Timing| {
                     costs[it.configuration]
-                        .map_or(f64::NAN, |costs| (it.time / predict(&costs, &it.terms)).ln())
+                        .map_or(f64::NAN, |costs| (it.time / predict(&costs, &it.tiling.terms)).ln())
                 };
                 let drift = stats::median(problem.iter().map(error).filter(|it| it.is_finite()));
                 drifts[errors.len()..][..problem.len()].fill(if drift.is_finite() {
@@ -107,37 +129,59 @@ impl TileCosts {
                 } else {
                     1.0
                 });
-                errors.extend(problem.iter().map(|it| (error(it) - drift).abs()));
+                errors.extend(problem.iter().map(|it| error(it) - drift));
             }
-            spread = Some(1.48 * stats::median(errors.iter().copied().filter(|it| it.is_finite())))
+            spread = Some(1.48 * stats::median(errors.iter().map(|it| it.abs()).filter(|it| it.is_finite())))
                 .filter(|it| it.is_finite())?
                 .max(LEAST_SPREAD);
-            weights = errors.into_iter().map(|error| (spread / error).min(1.0)).collect();
+            weights = errors.iter().map(|error| (spread / error.abs()).min(1.0)).collect();
         }
-        let known = keys.iter().zip(costs).filter_map(|(key, costs)| Some((key.clone(), costs?)));
-        (spread <= MOST_SPREAD).then(|| Self { configurations: known.collect(), spread })
+        let known = |(configuration, rows): &(usize, Vec<usize>)| {
+            let errors = rows.iter().map(|&row| (timings[row].tiling.grid, errors[row]));
+            Some((
+                (keys[*configuration].clone(), costs[*configuration]?),
+                Offsets::fit(errors, STALL * spread),
+            ))
+        };
+        (spread <= MOST_SPREAD).then(|| {
+            groups.sort_by_key(|group| group.0);
+            let (configurations, offsets) = groups.iter().filter_map(known).unzip();
+            Self { configurations, offsets, spread }
+        })
     }
 
-    /// For each of `pairs`, which come problem by problem, its predicted speed over the problem's best. A
-    /// problem gets NaN throughout if any of its candidates has no prediction.
-    pub fn shares(
+    /// One for each of `pairs`, which come problem by problem. A problem gets no shares and no votes if any of
+    /// its candidates has no prediction.
+    pub fn forecasts(
         &self,
         keys: &[Key],
         pairs: &[(usize, usize)],
-        terms: impl Fn((usize, usize)) -> Terms,
-    ) -> Vec<f64> {
+        tiling: impl Fn((usize, usize)) -> Tiling,
+    ) -> Vec<Forecast> {
         let bits = |key: &Key| Vec::from_iter(key.iter().map(|value| value.map(f64::to_bits)));
         let known: HashMap<_, _> =
-            self.configurations.iter().map(|(key, costs)| (bits(key), costs)).collect();
-        let costs = Vec::from_iter(keys.iter().map(|key| known.get(&bits(key))));
+            self.configurations.iter().enumerate().map(|(at, (key, _))| (bits(key), at)).collect();
+        let places = Vec::from_iter(keys.iter().map(|key| known.get(&bits(key))));
         let of_problem = |pairs: &[(usize, usize)]| {
+            let mut weight = FAMILIAR;
             let time = |&pair: &(usize, usize)| {
-                Some(predict(costs[pair.1]?, &terms(pair))).filter(|it| it.is_finite() && *it > 0.0)
+                let (at, tiling) = (*places[pair.1]?, tiling(pair));
+                let offset = self.offsets.get(at).and_then(|offsets| offsets.get(&tiling.grid));
+                if offset.is_none() {
+                    weight = 1.0;
+                }
+                let time = predict(&self.configurations[at].1, &tiling.terms) * offset.unwrap_or(0.0).exp();
+                Some(time).filter(|it| it.is_finite() && *it > 0.0)
             };
             let times =
                 pairs.iter().map(time).collect::<Option<Vec<_>>>().unwrap_or(vec![f64::NAN; pairs.len()]);
             let least = times.iter().copied().fold(f64::INFINITY, f64::min);
-            times.into_iter().map(move |time| least / time)
+            let scale = 4.0 * self.spread.max(LEAST_SPREAD) / weight;
+            let forecast = move |share: f64| Forecast {
+                share,
+                vote: if share.is_nan() { 0.0 } else { share.ln() / scale },
+            };
+            times.into_iter().map(move |time| forecast(least / time))
         };
         pairs.chunk_by(|a, b| a.0 == b.0).flat_map(of_problem).collect()
     }
@@ -152,11 +196,6 @@ impl TileCosts {
             *speed = speed.max(floor * share);
         }
     }
-
-    /// What a share adds to the trees' score. The better the costs fitted, the more it counts.
-    pub fn vote(&self, share: f64) -> f64 {
-        if share.is_nan() { 0.0 } else { share.ln() / (4.0 * self.spread.max(LEAST_SPREAD)) }
-    }
 }
 
 #[cfg(test)]
@@ -165,7 +204,7 @@ mod tests {
 
     #[test]
     fn a_stall_is_raised_but_a_failure_or_a_surprise_win_is_not() {
-        let costs = TileCosts { configurations: Vec::new(), spread: 0.02 };
+        let costs = TileCosts { configurations: Vec::new(), offsets: Vec::new(), spread: 0.02 };
         let mut speeds = [0.2, 0.0, 0.5, 0.39, 1.0, 0.25];
         costs.mend_stalls(&mut speeds, &[1.0, 1.0, 1.0, 0.8, 0.6, 0.5]);
         assert_eq!(speeds, [0.5 * (-0.04_f64).exp(), 0.0, 0.5, 0.39, 1.0, 0.25]);
@@ -180,26 +219,32 @@ mod tests {
             [8.0, 12.0],
             [[50.0, 0.0, 1.0, 3.0, 0.5, 0.0, 0.0, 0.0, 0.0], [20.0, 0.0, 1.3, 2.0, 0.5, 0.0, 4.0, 0.0, 0.0]],
         );
-        let of = |[m, n]: [f64; 2], at: usize| terms([m, n, 32.0], [tiles[at], 16.0], 1.0);
+        let of = |[m, n]: [f64; 2], at: usize| tiling([m, n, 32.0], [tiles[at], 16.0], 1.0);
         let timing = |row: usize| {
             let (problem, configuration) = (row / 2, row % 2);
-            let terms =
+            let tiling =
                 of([(problem % 10 + 1) as f64 * 16.0, (problem / 10 + 1) as f64 * 16.0], configuration);
             let upset = if problem.is_multiple_of(3) { 1.5 } else { 1.0 }
                 * if row.is_multiple_of(37) { 3.0 } else { 1.0 };
-            Timing { problem, configuration, terms, time: predict(&truth[configuration], &terms) * upset }
+            Timing {
+                problem,
+                configuration,
+                time: predict(&truth[configuration], &tiling.terms) * upset,
+                tiling,
+            }
         };
         let keys = [vec![Some(8.0)], vec![Some(12.0)], vec![None]];
         let costs = TileCosts::fit(&Vec::from_iter((0..200).map(timing)), &keys).unwrap();
-        let shares =
-            costs.shares(&keys, &[(0, 0), (0, 1), (1, 0), (1, 2)], |pair| of([200.0, 176.0], pair.1 % 2));
-        let [slow, fast] = [0, 1].map(|at| predict(&truth[at], &of([200.0, 176.0], at)));
+        let forecasts =
+            costs.forecasts(&keys, &[(0, 0), (0, 1), (1, 0), (1, 2)], |pair| of([200.0, 176.0], pair.1 % 2));
+        let shares = Vec::from_iter(forecasts.iter().map(|it| it.share));
+        let [slow, fast] = [0, 1].map(|at| predict(&truth[at], &of([200.0, 176.0], at).terms));
         assert!(
             shares[1] == 1.0 && (shares[0] - fast / slow).abs() < 0.02,
             "{shares:?}, not {}",
             fast / slow
         );
-        assert!(shares[2].is_nan() && shares[3].is_nan());
+        assert!(shares[2].is_nan() && shares[3].is_nan() && forecasts[2].vote == 0.0);
         assert!(TileCosts::fit(&Vec::from_iter((0..40).map(timing)), &keys).is_none());
         let erratic = |row| Timing { time: timing(row).time * (1 + row * row % 7) as f64, ..timing(row) };
         assert!(TileCosts::fit(&Vec::from_iter((0..200).map(erratic)), &keys).is_none());

@@ -1,6 +1,6 @@
 //! What a learned ranker knows of a problem and a candidate.
 
-use super::costs::{self, Key, Terms, TileCosts, Timing};
+use super::costs::{self, Forecast, Key, TileCosts, Tiling, Timing};
 use crate::{
     Result, Table,
     data::Sweep,
@@ -95,12 +95,12 @@ fn numbers_or(table: &Table, column: &str, otherwise: f64) -> Result<Vec<f64>> {
     table.find(&[column]).map_or(Ok(vec![otherwise; table.len()]), |column| table.numbers(column))
 }
 
-fn terms(problems: &Table, configurations: &Table) -> Result<impl Fn((usize, usize)) -> Terms + use<>> {
+fn tilings(problems: &Table, configurations: &Table) -> Result<impl Fn((usize, usize)) -> Tiling + use<>> {
     let (sizes, tiles) =
         (problems.to_ndarray(&["m", "n", "k"])?, configurations.to_ndarray(&["tile_m", "tile_n"])?);
     let batches = numbers_or(problems, "batch", 1.0)?;
     Ok(move |(problem, configuration)| {
-        costs::terms(
+        costs::tiling(
             [0, 1, 2].map(|axis| sizes[[problem, axis]]),
             [0, 1].map(|axis| tiles[[configuration, axis]]),
             batches[problem],
@@ -143,16 +143,27 @@ impl Features {
     /// Adds the tile costs of `sweep`, if it has enough problems.
     pub fn with_costs(self, sweep: &Sweep) -> Result<Self> {
         let (problems, configurations) = (sweep.problems(), sweep.configurations());
-        let (terms, sizes) = (terms(&problems, &configurations)?, problems.to_ndarray(&["m", "n", "k"])?);
+        let (tiling, sizes) = (tilings(&problems, &configurations)?, problems.to_ndarray(&["m", "n", "k"])?);
         let batches = numbers_or(&problems, "batch", 1.0)?;
         let timing = |(pair, speed): ((usize, usize), &f64)| {
             let time = batches[pair.0] * sizes.row(pair.0).product() / speed;
-            Timing { problem: pair.0, configuration: pair.1, terms: terms(pair), time }
+            Timing { problem: pair.0, configuration: pair.1, tiling: tiling(pair), time }
         };
         let is_whole =
-            |it: &Timing| it.time > 0.0 && it.terms.iter().chain([&it.time]).all(|it| it.is_finite());
+            |it: &Timing| it.time > 0.0 && it.tiling.terms.iter().chain([&it.time]).all(|it| it.is_finite());
         let timings = Vec::from_iter(sweep.speed_matrix().indexed_iter().map(timing).filter(is_whole));
         Ok(Self { costs: TileCosts::fit(&timings, &self.keys(&configurations)?), ..self })
+    }
+
+    /// What the tile costs say of each pair of a problem and a configuration. Empty if there are none.
+    pub fn forecasts(
+        &self,
+        problems: &Table,
+        configurations: &Table,
+        pairs: &[(usize, usize)],
+    ) -> Result<Vec<Forecast>> {
+        let Some(costs) = &self.costs else { return Ok(Vec::new()) };
+        Ok(costs.forecasts(&self.keys(configurations)?, pairs, tilings(problems, configurations)?))
     }
 
     /// One row for each pair of a problem and a configuration.
@@ -213,9 +224,10 @@ impl Features {
         cells.par_chunks_mut(width.max(1)).zip(pairs).with_min_len(1024).for_each(fill);
         let mut matrix =
             Array2::from_shape_vec((pairs.len(), width), cells).map_err(crate::Error::invalid)?;
-        if let Some((costs, column)) = self.costs.as_ref().zip(self.share_column()) {
-            let shares = costs.shares(&self.keys(configurations)?, pairs, terms(problems, configurations)?);
-            matrix.column_mut(column).assign(&ndarray::aview1(&shares));
+        if let Some(column) = self.share_column() {
+            let cells =
+                matrix.column_mut(column).into_iter().zip(self.forecasts(problems, configurations, pairs)?);
+            cells.for_each(|(cell, forecast)| *cell = forecast.share);
         }
         if model.is_some() {
             let (efficiencies, mut best) =

@@ -4,6 +4,7 @@ mod cache;
 mod costs;
 mod evaluation;
 mod features;
+mod offsets;
 mod outcome;
 mod store;
 mod train;
@@ -101,12 +102,8 @@ impl Ranker {
             Scorer::Trees { features, model, booster, .. } => {
                 let x = features.matrix(model.as_ref(), problems, candidates, pairs)?;
                 let mut scores = booster.predict(x.view()).map_err(Error::invalid)?;
-                if let Some((costs, column)) = features.costs.as_ref().zip(features.share_column()) {
-                    scores
-                        .iter_mut()
-                        .zip(x.column(column))
-                        .for_each(|(score, &share)| *score += costs.vote(share));
-                }
+                let forecasts = features.forecasts(problems, candidates, pairs)?;
+                scores.iter_mut().zip(forecasts).for_each(|(score, forecast)| *score += forecast.vote);
                 Ok(scores)
             }
         }

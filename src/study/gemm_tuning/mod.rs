@@ -10,6 +10,7 @@ mod protocol;
 mod rankers;
 mod results;
 mod simulate;
+mod stalls;
 
 pub use compare::compare;
 pub use cpu::{cpu_grids, repeat_noise};

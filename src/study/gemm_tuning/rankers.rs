@@ -9,8 +9,8 @@ use crate::{
 };
 use polars::prelude::{col, lit};
 
-const FOLDS: usize = 5;
-const SEEDS: u32 = 5;
+pub(super) const FOLDS: usize = 5;
+pub(super) const SEEDS: u32 = 5;
 
 /// `ranking`, the raw boosting baseline and, given a device, the training-free ranker, on five folds
 /// by shape.

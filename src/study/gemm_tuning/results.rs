@@ -1,7 +1,8 @@
 //! The whole study, and its report.
 
 use super::{
-    GRIDS, compare, compare::published, facts, grids, rankers, ranking, split, winner_counts, winner_map,
+    GRIDS, compare, compare::published, facts, grids, rankers, ranking, split, stalls, winner_counts,
+    winner_map,
 };
 use crate::{ErrorKind, Result, Table, data::Sweep, datasets, display, plot::Chart, study::Report};
 use polars::prelude::{col, lit};
@@ -138,7 +139,9 @@ pub fn report() -> Result<Report> {
         }
         measured => Some(measured?.title("Rankers on measured sweeps")),
     };
-    tables.extend(summary.clone().map(|table| ("rankers", table)));
+    if let Some(rankers) = summary.clone() {
+        tables.extend([("rankers", rankers), ("stalls", stalls::table(&datasets::gfx906_sweep("TN")?)?)]);
+    }
     Ok(Report {
         study: "gemm-tuning",
         data: &["gemm-tuning", "autoheuristic-mm", "tensile-gfx906-grid", "tensile-mi-5sizes"],

@@ -139,16 +139,35 @@ fn blocks_that_one_of_two_programs_lacks_are_not_comparable() -> Result<()> {
 #[test]
 fn the_advisor_beats_a_fixed_block_on_families_that_it_has_not_seen() -> Result<()> {
     let Some(valid) = measured("block-size", || block_size::launches(Set::Valid)) else { return Ok(()) };
-    let (kernels, catalog) = (block_size::kernels()?, Catalog::builtin());
-    let score = |Split { train, test, .. }| {
-        test.with_column(
-            "ours",
-            Advisor::fit(&train, &kernels, &catalog)?.predict(&test, &kernels, &catalog)?,
-        )
+    let Some(unused) = measured("klaraptor-traces", || block_size::launches(Set::Unused)) else {
+        return Ok(());
     };
-    let scored =
-        Split::leave_one_out(&valid, "family")?.into_iter().map(score).collect::<Result<Vec<_>>>()?;
-    let slowdown = block_size::scores(&Table::concat(&scored)?, &["ours"])?.numbers("slowdown")?[1];
-    assert!(slowdown <= 1.07, "{slowdown}");
+    let (kernels, catalog) = (block_size::kernels()?, Catalog::builtin());
+    let mut scored = [Vec::new(), Vec::new()];
+    for Split { train, test, .. } in Split::leave_one_out(&valid, "family")? {
+        let advisor = Advisor::fit(&train, &kernels, &catalog)?;
+        let repeats = unused.filter(col("family").eq(lit(test.strings("family")?.remove(0))))?;
+        for (all, test) in scored.iter_mut().zip([test, repeats]) {
+            all.push(test.with_column("ours", advisor.predict(&test, &kernels, &catalog)?)?);
+        }
+    }
+    // The second is a 16×16 block's.
+    for (scored, most) in scored.iter().zip([1.07, 1.042]) {
+        let slowdown = block_size::scores(&Table::concat(scored)?, &["ours"])?.numbers("slowdown")?[1];
+        assert!(slowdown <= most, "{slowdown}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_flat_block_falls_behind_once_the_matrices_outgrow_l2() -> Result<()> {
+    let (gemm, device) = (block_size::kernel("gemm_kernel")?, Device::named("rtx 2070 super")?);
+    let lag = |device: &Device| {
+        let all = Advisor::shipped().uncorrected().sizes(&[4096]).advise(&gemm, device)?.candidates()?;
+        let flat = all.filter(col("block_x").eq(lit(256)).and(col("block_y").eq(lit(1))))?;
+        Ok::<_, Error>(flat.numbers("slowdown")?[0])
+    };
+    let (real, roomy) = (lag(&device)?, lag(&device.with("l2_mib", 1024.0)?)?);
+    assert!(real > 1.05 * roomy, "{real} and {roomy}");
     Ok(())
 }

@@ -106,7 +106,7 @@ impl Kernel {
 
     /// The highest axis that it uses, from 1 to 3.
     pub fn dimensions(&self) -> usize {
-        self.0.axes.iter().rposition(|axis| *axis != Axis::Unused).map_or(1, |last| last + 1)
+        self.0.dimensions()
     }
 
     /// What was assumed about it, and what could not be analysed.

@@ -96,6 +96,10 @@ impl Axis {
 }
 
 impl Facts {
+    pub(crate) fn dimensions(&self) -> usize {
+        self.axes.iter().rposition(|axis| *axis != Axis::Unused).map_or(1, |last| last + 1)
+    }
+
     /// The blocks along each axis, where `most` is the device's limit. `None` if that is not known.
     pub(crate) fn grid(&self, n: f64, block: [u32; 3], most: [u64; 3]) -> Option<[u64; 3]> {
         let along = |axis: usize| {

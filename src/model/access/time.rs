@@ -1,13 +1,13 @@
 //! From a launch's traffic to its cycles.
 //!
-//! An SM takes as long as the slowest of its pipes: loads, stores, instructions, and fetches from L2.
-//! With few warps it waits on latency instead, and the whole device may wait on its memory.
+//! An SM's loads, stores and fetches from L2 all pass through its L1, so their cycles add, with those of
+//! its instructions. With few warps it waits on latency instead, and the whole device may wait on its memory.
 
-use super::traffic::Traffic;
+use super::traffic::{SECTOR, Traffic};
 use crate::model::calibrate::Prior;
 
-/// Each fitted cost, in cycles, with what is believed of it beforehand.
-pub const COSTS: [(&str, f64); 15] = [
+/// Each fitted cost, in cycles or as a share, with what is believed of it beforehand.
+pub const COSTS: [(&str, f64); 20] = [
     ("load_line", 1.0),
     ("load_sector", 0.25),
     ("store_line_of_1", 2.0),
@@ -23,6 +23,11 @@ pub const COSTS: [(&str, f64); 15] = [
     ("block_start", 20.0),
     ("block_dispatch", 0.5),
     ("launch", 5000.0),
+    ("refetched_share", 0.25),
+    ("l2_miss_latency_share", 1.0),
+    ("halo_share", 0.5),
+    ("queueing_share", 0.3),
+    ("warp_start", 5.0),
 ];
 
 pub type Costs = [f64; COSTS.len()];
@@ -40,9 +45,10 @@ pub fn priors(centre: Option<&Costs>, spread: f64) -> Vec<Prior> {
 
 pub struct Cycles {
     pub total: f64,
-    /// What the busiest SM's pipes need.
+    /// What the busiest SM's L1 and instructions need.
     pub throughput: f64,
     pub latency: f64,
+    pub dram: f64,
     /// What one warp's loads and stores need.
     pub memory: f64,
 }
@@ -70,6 +76,11 @@ impl Traffic {
             start,
             dispatch,
             launch,
+            refetched,
+            missed,
+            halo,
+            queueing,
+            per_warp,
         ] = *costs;
         let spans = self.store_lines;
         let loads = line * self.load_lines + sector * self.load_sectors + BANK_PASS * self.bank_passes;
@@ -78,14 +89,22 @@ impl Traffic {
             + four * spans[2]
             + eight * spans[3]
             + written * self.store_sectors;
-        let warp = slowest([loads, stores, operation * self.operations]);
-        let block = slowest([self.busy_warps * warp, fetched * self.fetched * (1.0 + self.spill)]) + start;
+        let fills = (self.fetched + halo * self.halo) * (1.0 + self.spill);
+        let block =
+            self.busy_warps * (loads + stores + operation * self.operations) + fetched * fills + start;
+        // Once the data outgrow L2, part of what each block fetches comes from device memory again.
+        let again = refetched * self.l2_miss * self.blocks * fills * SECTOR;
+        let dram = (self.dram_bytes + again) / self.bytes_per_cycle;
 
         let barriers = self.barriers * (BARRIER + 2.0 * self.warps);
-        let alone = wait * (self.loads + 1.0) + per_sector * self.load_sectors + stall * stores + barriers;
+        let waits = wait * (1.0 + missed * self.l2_miss) * (self.loads + 1.0);
+        let alone =
+            waits + per_sector * self.load_sectors + stall * stores + per_warp * self.warps + barriers;
+        // A warp also waits behind the others on its SM, well before they saturate it.
+        let wave = alone + queueing * self.resident * block;
         let waves = self.queued / self.resident;
-        let (throughput, latency) = (self.queued * block, waves * alone + (waves - 1.0) * DRAIN * block);
-        let total = slowest([throughput, latency, self.dram_cycles]) + dispatch * self.blocks + launch;
-        Cycles { total, throughput, latency, memory: loads + stores }
+        let (throughput, latency) = (self.queued * block, waves * wave + (waves - 1.0) * DRAIN * block);
+        let total = slowest([throughput, latency, dram]) + dispatch * self.blocks + launch;
+        Cycles { total, throughput, latency, dram, memory: loads + stores }
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     model::Launch,
 };
 
-const SECTOR: f64 = 32.0;
+pub const SECTOR: f64 = 32.0;
 const LINE: f64 = 128.0;
 const BANKS: usize = 32;
 /// Up to Kepler; Maxwell and Pascal; Volta and later. Each has an L1 cache of its own design.
@@ -18,6 +18,7 @@ pub struct Machine {
     limits: Architecture,
     sms: f64,
     l1_bytes: f64,
+    l2_bytes: f64,
     bytes_per_cycle: f64,
     generation: usize,
     pub largest_grid: [u64; 3],
@@ -33,16 +34,23 @@ pub struct Traffic {
     /// The lines written by stores that span one line, two or three, four to seven, and more.
     pub store_lines: [f64; 4],
     pub store_sectors: f64,
+    /// The loads and stores in which neighbours along x are apart, and those in which they share an address.
+    pub strided: f64,
+    pub broadcast: f64,
     /// Passes over the banks of shared memory.
     pub bank_passes: f64,
     pub operations: f64,
     pub barriers: f64,
     /// The sectors that a block brings into L1.
     pub fetched: f64,
-    /// The share of reused lines that L1 cannot keep.
+    /// The sectors just beyond its edges that it also needs, as in a stencil.
+    pub halo: f64,
+    /// The share of reused lines that L1 cannot keep, and of the grid's data that L2 cannot.
     pub spill: f64,
-    /// The cycles that device memory needs for the whole grid.
-    pub dram_cycles: f64,
+    pub l2_miss: f64,
+    /// The bytes that the whole grid moves to and from device memory if L2 keeps what is reused, and their rate.
+    pub dram_bytes: f64,
+    pub bytes_per_cycle: f64,
     pub blocks: f64,
     /// The blocks that the busiest SM gets, and how many of them it holds at once.
     pub queued: f64,
@@ -55,6 +63,7 @@ pub struct Traffic {
     pub occupancy: f64,
     pub sms: f64,
     pub generation: usize,
+    pub dimensions: usize,
 }
 
 /// The pieces of `granule` bytes that a box of threads touches. `strides` are in bytes.
@@ -70,6 +79,11 @@ fn touched(strides: [f64; 3], sides: [f64; 3], bytes: f64, granule: f64) -> f64 
         }
     }
     runs * (run / granule).ceil()
+}
+
+/// The share of `bytes` that a cache misses. It rises smoothly, since sets fill unevenly.
+fn overflow(bytes: f64, capacity: f64) -> f64 {
+    1.0 / (1.0 + (capacity / bytes).powi(2))
 }
 
 /// The most words that the threads of a warp want from one bank.
@@ -98,6 +112,7 @@ impl Machine {
         Ok(Self {
             sms: device.sm_count().into(),
             l1_bytes: 1024.0 * device.get("l1_kib").unwrap_or(64.0),
+            l2_bytes: device.l2_bytes() as f64,
             bytes_per_cycle: device.peak_bandwidth() / device.clock_hz(),
             generation: if is_fermi { 0 } else { 2 - usize::from(matches!(limits.major(), 5 | 6)) },
             largest_grid: [if is_fermi { 65_535 } else { (1 << 31) - 1 }, 65_535, 65_535],
@@ -155,15 +170,16 @@ impl Machine {
             busy_warps: (busy.iter().product::<f64>() / lanes).ceil(),
             warp_width: width * 32.0 / lanes,
             occupancy: room * warps * lanes / f64::from(self.limits.max_threads_per_sm),
+            bytes_per_cycle: self.bytes_per_cycle,
             sms: self.sms,
             generation: self.generation,
+            dimensions: kernel.dimensions(),
             ..Traffic::default()
         };
         let reused: f64 =
             kernel.accesses.iter().map(|access| traffic.add(access, n, block, [warp, busy, all])).sum();
-        let pressure = (traffic.resident * reused / self.l1_bytes).powi(2);
-        traffic.spill = pressure / (1.0 + pressure);
-        traffic.dram_cycles /= self.bytes_per_cycle;
+        traffic.spill = overflow(traffic.resident * reused, self.l1_bytes);
+        traffic.l2_miss = overflow(traffic.dram_bytes, self.l2_bytes);
         Ok(traffic)
     }
 }
@@ -189,15 +205,21 @@ impl Traffic {
         self.stores += stores;
         self.store_lines[(lines.log2() as usize).min(3)] += stores * lines;
         self.store_sectors += stores * sectors;
+        self.strided += (loads + stores) * f64::from(strides[0] > bytes);
+        self.broadcast += (loads + stores) * f64::from(strides[0] == 0.0);
+
+        let fresh = if access.depth > 0 { (apart(&access.step) / SECTOR).min(1.0) } else { 1.0 };
+        let own = touched(strides, busy, bytes, SECTOR);
         if access.is_neighbour {
+            // It is taken to lie one thread further along each axis that the block extends in.
+            let wider = [0, 1, 2].map(|axis| busy[axis] + f64::from(all[axis] > 1.0));
+            self.halo += loads * fresh * (touched(strides, wider, bytes, SECTOR) - own).max(0.0);
             return 0.0;
         }
-
+        self.fetched += loads * fresh * own;
         let turns = loads.max(stores);
-        let fresh = if access.depth > 0 { (apart(&access.step) / SECTOR).min(1.0) } else { 1.0 };
-        self.fetched += loads * fresh * touched(strides, busy, bytes, SECTOR);
         let visits = (turns.min(n) * fresh).max(turns.min(1.0));
-        self.dram_cycles += SECTOR * visits * touched(strides, all, bytes, SECTOR);
+        self.dram_bytes += SECTOR * visits * touched(strides, all, bytes, SECTOR);
         if fresh < 1.0 && loads > 1.0 { LINE * touched(strides, busy, bytes, LINE) } else { 0.0 }
     }
 
@@ -205,9 +227,14 @@ impl Traffic {
         self.store_lines.iter().sum::<f64>() / self.stores.max(1e-9)
     }
 
+    /// `count` over a warp's loads and stores of global memory.
+    pub fn per_request(&self, count: f64) -> f64 {
+        count / (self.loads + self.stores).max(1e-9)
+    }
+
     /// The sectors in a warp's average load or store of global memory.
     pub fn sectors_per_request(&self) -> f64 {
-        (self.load_sectors + self.store_sectors) / (self.loads + self.stores).max(1e-9)
+        self.per_request(self.load_sectors + self.store_sectors)
     }
 }
 
@@ -235,6 +262,22 @@ mod tests {
                 assert_eq!(ours, listed.len() as f64, "strides {x} and {y}, width {width}");
             }
         }
+    }
+
+    #[test]
+    fn a_neighbour_fetches_only_the_edge_of_a_block() -> Result<()> {
+        let mut stencil = crate::study::block_size::kernel("fdtd_step2_kernel")?.0;
+        stencil.accesses.retain(|access| access.array == "hz");
+        let machine = Machine::new(&Device::named("t4")?)?;
+        for (x, y) in [(32, 8), (256, 1), (8, 32)] {
+            let sectors = |reach: u32| {
+                let threads = (0..x + reach).flat_map(|i| (0..y + reach).map(move |j| (j * 1024 + i) / 8));
+                threads.collect::<std::collections::BTreeSet<_>>().len() as f64
+            };
+            let traffic = machine.traffic(&stencil, 1024.0, [x, y, 1]).unwrap();
+            assert_eq!([traffic.fetched, traffic.halo], [sectors(0), sectors(1) - sectors(0)], "{x}x{y}");
+        }
+        Ok(())
     }
 
     #[test]

@@ -80,7 +80,7 @@ impl Size {
         let one = |((block, traffic), score): ((Block, Traffic), f64)| {
             let cycles = traffic.cycles(&advisor.costs[traffic.generation]);
             let is_latency_bound =
-                cycles.throughput.max(traffic.dram_cycles) < cycles.latency.max(cycles.total / 2.0);
+                cycles.throughput.max(cycles.dram) < cycles.latency.max(cycles.total / 2.0);
             Candidate {
                 block,
                 grid: kernel.0.grid(n as f64, block, machine.largest_grid),

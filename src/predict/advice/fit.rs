@@ -2,7 +2,7 @@
 
 use super::{
     Advisor,
-    score::{INPUTS, NEAR, inputs, matrix, surely_fits},
+    score::{INPUTS, NEAR, inputs, matrix, root, surely_fits},
 };
 use crate::{
     Error, Provenance, Result, Table,
@@ -22,7 +22,7 @@ use std::collections::HashMap;
 use warpbook_trees::{BoosterParams, Dataset};
 
 /// The deviation of a cost's logarithm around its prior, and of a generation's around the common fit.
-const SPREADS: [f64; 2] = [0.5, 0.25];
+const SPREADS: [f64; 2] = [0.5, 0.5];
 /// Blocks over about four times slower than the best teach the costs little.
 const SLOW: f64 = 1.4;
 /// Blocks that the hardware model puts within about 10% of its best.
@@ -138,14 +138,13 @@ fn calibrate(groups: &[&Group], centre: Option<&Costs>, spread: f64) -> Costs {
     std::array::from_fn(|at| fitted[at])
 }
 
-/// The correction's inputs and targets. The square root of the loss spends the trees on telling good blocks
-/// apart. Each group's front runners are then brought to one level, so that none go on how noisy it was.
+/// The correction's inputs and targets, which are the hardware model's errors. Each group's front runners are
+/// brought to one level, so that no trees go on how noisy it was.
 fn examples(groups: &[&Group], costs: &[Costs; 3]) -> (Vec<[f64; INPUTS]>, Vec<f64>) {
     let (mut rows, mut targets, mut levels) = (Vec::new(), Vec::new(), Vec::new());
     for group in groups {
-        let all = inputs(costs, &group.launches)
-            .into_iter()
-            .zip(group.losses.iter().map(|loss| loss.min(NEAR).sqrt()));
+        let error = |(row, loss): ([f64; INPUTS], &f64)| (row, root(loss.min(NEAR)) - root(row[0]));
+        let all = inputs(costs, &group.launches).into_iter().zip(&group.losses).map(error);
         let near: Vec<_> = all.filter(|(row, _)| row[0] < NEAR).collect();
         let level =
             stats::mean(&Vec::from_iter(near.iter().filter(|(row, _)| row[0] < FRONT).map(|it| it.1)));
@@ -182,8 +181,8 @@ impl Advisor {
 
         let (rows, targets) = examples(&groups, &costs);
         let mut params = BoosterParams::default();
-        (params.rounds, params.learning_rate, params.max_depth) = (200, 0.05, Some(5));
-        (params.min_child_weight, params.feature_fraction) = (15.0, 0.7);
+        (params.rounds, params.learning_rate, params.max_depth) = (200, 0.05, Some(8));
+        (params.min_child_weight, params.feature_fraction, params.row_fraction) = (15.0, 0.7, 0.6);
         let booster =
             params.fit(Dataset::new(matrix(&rows).view(), &targets), None).map_err(Error::invalid)?;
         Ok(Self::new(costs, Some(booster), timings.provenance.clone()))

@@ -115,9 +115,13 @@ impl Contest {
         Table::concat(&[mean, fixed, self.row("advisor", [f64::NAN; 2], ours)?])
     }
 
-    /// Our advisor, trained on the valid launches of the other ten benchmarks.
+    /// Our advisor, trained on the comparable launches of the other ten benchmarks.
     pub fn advisor(&self) -> Result<Advisor> {
-        Advisor::fit(&launches(Set::Valid)?.filter(is_held_out().not())?, &kernels()?, &Catalog::builtin())
+        Advisor::fit(
+            &launches(Set::Comparable)?.filter(is_held_out().not())?,
+            &kernels()?,
+            &Catalog::builtin(),
+        )
     }
 
     fn row(&self, method: &str, [random, unseen]: [f64; 2], costs: Vec<f64>) -> Result<Table> {

@@ -72,7 +72,8 @@ fn trial(
 /// The valid, comparable and unused launches, each scored by methods that saw only the study's rows with
 /// another value in column `by`.
 fn hold_out(sets: &[Table; 3], by: &str) -> Result<Vec<Table>> {
-    let (kernels, catalog, names) = (kernels()?, Catalog::builtin(), stats::levels(sets[0].strings(by)?).0);
+    let [valid, comparable, _unused] = sets;
+    let (kernels, catalog, names) = (kernels()?, Catalog::builtin(), stats::levels(valid.strings(by)?).0);
     let (progress, mut scored) =
         (Progress::new(&format!("Holding out each {by}"), names.len()), vec![Vec::new(); sets.len()]);
     let runs =
@@ -81,8 +82,7 @@ fn hold_out(sets: &[Table; 3], by: &str) -> Result<Vec<Table>> {
         let is_held = || col(by).eq(lit(name.as_str()));
         let tests = sets.iter().map(|set| set.filter(is_held())).collect::<Result<_>>()?;
         let others = |table: &Table| table.filter(is_held().not());
-        let tests =
-            trial(&[others(&sets[0])?, others(&sets[1])?, others(&runs)?], tests, &kernels, &catalog)?;
+        let tests = trial(&[others(valid)?, others(comparable)?, others(&runs)?], tests, &kernels, &catalog)?;
         scored.iter_mut().zip(tests).for_each(|(all, test)| all.push(test));
         progress.advance(1);
     }

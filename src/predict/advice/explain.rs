@@ -20,7 +20,7 @@ use crate::{
 /// A gain smaller than this is within the noise of a timing.
 const NOISE: f64 = 0.02;
 
-/// What `chosen` does better than `other`, by the largest ratio.
+/// What `chosen` does better than `other`, by the largest ratio. "with" and the other's name complete it.
 fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let (ours, theirs) = (&chosen.traffic, &other.traffic);
     let both = |what: &str, unit: &str, ours: f64, theirs: f64| {
@@ -29,7 +29,7 @@ fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let sectors = [ours, theirs].map(|it| it.sectors_per_request());
     let lines = [ours, theirs].map(|it| it.lines_per_store());
     let sms = [ours, theirs].map(|it| it.blocks.min(it.sms));
-    let fetched = [ours, theirs].map(|it| it.fetched * it.blocks);
+    let fetched = [ours, theirs].map(|it| (it.fetched + it.halo) * it.blocks);
     let passes = [ours, theirs].map(|it| it.bank_passes * it.blocks * it.warps);
     let resident = [ours, theirs].map(|it| 100.0 * it.occupancy);
     let is_full = ours.queued > ours.resident || theirs.queued > theirs.resident;
@@ -47,13 +47,16 @@ fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
         (
             (fetched[1] / fetched[0]).sqrt(),
             format!(
-                "its threads share more data, so {:.0}% less comes from L2",
+                "its threads share more data, so {:.0}% less comes from L2 than",
                 100.0 * (1.0 - fetched[0] / fetched[1])
             ),
         ),
         (
             passes[1] / passes[0],
-            format!("it needs {:.0}% fewer passes over shared memory", 100.0 * (1.0 - passes[0] / passes[1])),
+            format!(
+                "it needs {:.0}% fewer passes over shared memory than",
+                100.0 * (1.0 - passes[0] / passes[1])
+            ),
         ),
         (
             (theirs.queued * theirs.warps) / (ours.queued * ours.warps),
@@ -238,3 +241,31 @@ impl Advice {
 }
 
 showable!(Advice);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::access::traffic::Traffic;
+
+    #[test]
+    fn a_saving_is_stated_against_the_other_block() {
+        let candidate = |halo, bank_passes| Candidate {
+            block: [16, 16, 1],
+            grid: None,
+            traffic: Traffic {
+                fetched: 30.0,
+                halo,
+                bank_passes,
+                blocks: 1.0,
+                warps: 8.0,
+                ..Traffic::default()
+            },
+            score: 0.0,
+            is_latency_bound: false,
+        };
+        let over = |other| advantage(&candidate(10.0, 3.0), &other);
+        assert!(over(candidate(20.0, 3.0)).unwrap().ends_with("20% less comes from L2 than"));
+        assert!(over(candidate(10.0, 4.0)).unwrap().ends_with("25% fewer passes over shared memory than"));
+        assert_eq!(over(candidate(5.0, 2.0)), None);
+    }
+}

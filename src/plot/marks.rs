@@ -116,10 +116,12 @@ impl Series {
     }
 
     pub fn cells(&self, (low, high): (f64, f64)) -> Vec<Mark> {
+        // Counts stay whole, and a share of 1 is written like its neighbours.
+        let has_decimals = high - low > 0.1 && self.data.iter().any(|datum| datum.shade.fract() != 0.0);
         let cell = |datum: &Datum| {
             let fraction = (datum.shade - low) / (high - low);
             let points = vec![(datum.x - 0.5, datum.y - 0.5), (datum.x + 0.5, datum.y + 0.5)];
-            let label = if high - low > 0.1 && datum.shade.abs() < 1.0 {
+            let label = if has_decimals && datum.shade.abs() < 10.0 {
                 format!("{:.2}", datum.shade)
             } else {
                 compact(datum.shade, 3)

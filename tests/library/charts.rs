@@ -108,3 +108,13 @@ fn saved_pictures_hold_their_marks_and_text() -> Result<()> {
     assert_error(chart.save(dir.path().join("c.bmp")), ".svg, .png or .pdf");
     Ok(())
 }
+
+#[test]
+fn a_heat_map_writes_its_cells_alike() -> Result<()> {
+    for (cells, labels) in [([0.25, 1.0], [">0.25<", ">1.00<"]), ([0.0, 7.0], [">0<", ">7<"])] {
+        let table = Table::from_csv("a,b\np,r\nq,r")?.with_column("value", cells)?;
+        let svg = table.heat_map("a", "b", "value").to_svg()?;
+        assert!(labels.iter().all(|label| svg.contains(label)) && !svg.contains(">0.00<"), "{svg}");
+    }
+    Ok(())
+}

@@ -108,6 +108,21 @@ fn the_rankers_meet_their_targets_on_the_a100() -> Result<()> {
 }
 
 #[test]
+fn cached_scores_are_those_of_the_same_trees_on_the_same_problems() -> Result<()> {
+    let [first, second, _] = gemm_tuning::cpu_grids()?;
+    let part = |sweep: &Sweep, start: usize| sweep.take(&Vec::from_iter(start..start + 100));
+    for train in [part(&first, 0)?, part(&first, 100)?] {
+        let (plain, cached) = (Ranking::raw_boost().fit(&train)?, Ranking::raw_boost().cached().fit(&train)?);
+        for start in [0, 100, 0] {
+            let scores =
+                |ranker: &Ranker| ranker.scores(&part(&second, start)?.problems(), &second.configurations());
+            assert!(scores(&cached)? == scores(&plain)?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn our_cpu_sweep_is_whole_and_a_ranker_carries_from_one_shift_to_another() -> Result<()> {
     let grids = gemm_tuning::cpu_grids()?;
     for (grid, (problems, first, last)) in

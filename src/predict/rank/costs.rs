@@ -6,7 +6,8 @@
 use super::offsets::{Grid, Offsets};
 use crate::stats;
 use linfa_linalg::cholesky::SolveC;
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Axis, arr1, arr2};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
@@ -90,11 +91,15 @@ fn predict(costs: &Terms, terms: &Terms) -> f64 {
 
 /// The costs with the least weighted squares of relative error. Each row has its terms over its time.
 fn solve(rows: impl Iterator<Item = (Terms, f64)>) -> Option<Terms> {
-    let (mut normal, mut right) = (Array2::<f64>::zeros((TERMS, TERMS)), Array1::<f64>::zeros(TERMS));
+    let (mut normal, mut right) = ([[0.0; TERMS]; TERMS], [0.0; TERMS]);
     for (row, weight) in rows {
-        normal.indexed_iter_mut().for_each(|((i, j), sum)| *sum += weight * row[i] * row[j]);
-        right.scaled_add(weight, &aview1(&row));
+        for ((sums, total), term) in normal.iter_mut().zip(&mut right).zip(&row) {
+            let weighted = weight * term;
+            sums.iter_mut().zip(&row).for_each(|(sum, other)| *sum += weighted * other);
+            *total += weighted;
+        }
     }
+    let (mut normal, right) = (arr2(&normal), arr1(&right));
     normal.diag_mut().mapv_inplace(|sum| if sum > 0.0 { sum * (1.0 + RIDGE) } else { 1.0 });
     let costs = normal.solvec(&right.insert_axis(Axis(1))).ok()?;
     Some(std::array::from_fn(|at| costs[[at, 0]]))
@@ -111,11 +116,14 @@ impl TileCosts {
         let (mut costs, mut spread) = (vec![None; keys.len()], f64::NAN);
         let mut errors = Vec::new();
         for _ in 0..ROUNDS {
-            for (configuration, rows) in &groups {
+            let fit = |(configuration, rows): &(usize, Vec<usize>)| {
                 let relative = |&row: &usize| {
                     (timings[row].tiling.terms.map(|it| it * drifts[row] / timings[row].time), weights[row])
                 };
-                costs[*configuration] = solve(rows.iter().map(relative));
+                (*configuration, solve(rows.iter().map(relative)))
+            };
+            for (configuration, fitted) in groups.par_iter().map(fit).collect::<Vec<_>>() {
+                costs[configuration] = fitted;
             }
             errors.clear();
             for problem in timings.chunk_by(|a, b| a.problem == b.problem) {

@@ -30,21 +30,26 @@ pub struct Evaluation {
     pub(super) provenance: Provenance,
 }
 
-/// The ratio of the sums of two quantities over problems, and its interval.
-fn bootstrap(parts: &[(f64, f64)]) -> [f64; 3] {
-    let ratio = |parts: &mut dyn Iterator<Item = (f64, f64)>| {
-        let (top, bottom) = parts.fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+/// For each of `series`, the ratio of the sums of two quantities over the `problems`, and its interval.
+/// All share their resamples, which take longer to draw than to add up.
+fn bootstrap(series: &[Vec<(f64, f64)>], problems: usize) -> Vec<[f64; 3]> {
+    let ratio = |parts: &[(f64, f64)], rows: &[usize]| {
+        let (top, bottom) =
+            rows.iter().fold((0.0, 0.0), |sum, &at| (sum.0 + parts[at].0, sum.1 + parts[at].1));
         top / bottom
     };
-    let value = ratio(&mut parts.iter().copied());
-    if value.is_nan() {
-        return [value; 3];
+    let (mut random, mut rows) = (Mt19937::new(0), Vec::from_iter(0..problems));
+    let values = Vec::from_iter(series.iter().map(|parts| ratio(parts, &rows)));
+    let mut resampled = vec![Vec::new(); series.len()];
+    for _ in 0..RESAMPLES {
+        rows.fill_with(|| random.up_to(problems as u32 - 1) as usize);
+        resampled.iter_mut().zip(series).for_each(|(ratios, parts)| ratios.push(ratio(parts, &rows)));
     }
-    let mut random = Mt19937::new(0);
-    let mut resample =
-        || ratio(&mut (0..parts.len()).map(|_| parts[random.up_to(parts.len() as u32 - 1) as usize]));
-    let sorted = stats::sorted((0..RESAMPLES).map(|_| resample()));
-    [value, stats::quantile(&sorted, 0.025), stats::quantile(&sorted, 0.975)]
+    let with_interval = |(value, ratios): (f64, Vec<f64>)| {
+        let sorted = stats::sorted(ratios.into_iter().filter(|_| !value.is_nan()));
+        [value, stats::quantile(&sorted, 0.025), stats::quantile(&sorted, 0.975)]
+    };
+    values.into_iter().zip(resampled).map(with_interval).collect()
 }
 
 /// A problem's part in a metric: what it adds to the sum, and to the count.
@@ -94,16 +99,13 @@ impl Evaluation {
         self.methods[0].1.len()
     }
 
-    fn each(&self, metric: Metric) -> Vec<[f64; 3]> {
-        self.methods
-            .iter()
-            .map(|(_, outcomes)| bootstrap(&outcomes.iter().map(metric).collect::<Vec<_>>()))
-            .collect()
-    }
-
     /// A `method` column, then each metric's value, then each one's `_low` and `_high`.
     fn wide(&self, metrics: &[(&str, Metric)]) -> Result<Table> {
-        let results: Vec<_> = metrics.iter().map(|(name, metric)| (name, self.each(metric))).collect();
+        let series = metrics.iter().flat_map(|(_, metric)| {
+            self.methods.iter().map(move |(_, outcomes)| Vec::from_iter(outcomes.iter().map(metric)))
+        });
+        let estimates = bootstrap(&Vec::from_iter(series), self.problems());
+        let results = Vec::from_iter(metrics.iter().map(|it| it.0).zip(estimates.chunks(self.methods.len())));
         let mut table = Table::of(
             &self.provenance,
             vec![("method", self.methods.iter().map(|it| it.0.as_str()).collect())],

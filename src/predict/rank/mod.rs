@@ -23,6 +23,7 @@ use evaluation::BASELINES;
 use features::Features;
 use ndarray::Array2;
 use outcome::{Constant, Outcome, order, tie_breaks};
+use rayon::prelude::*;
 use std::sync::Arc;
 use warpbook_trees::Booster;
 
@@ -41,7 +42,14 @@ fn tried(sweep: &Sweep) -> Vec<(usize, usize)> {
 #[derive(Clone)]
 enum Scorer {
     Model(GemmModel),
-    Trees { features: Features, model: Option<GemmModel>, booster: Arc<Booster>, predicts_speed: bool },
+    Trees {
+        features: Features,
+        model: Option<GemmModel>,
+        booster: Arc<Booster>,
+        predicts_speed: bool,
+        /// That of cached trees.
+        key: Option<cache::Key>,
+    },
 }
 
 /// Puts a tuner's candidates in order for a problem. [`Ranking`] trains one, and
@@ -99,9 +107,12 @@ impl Ranker {
                 };
                 Ok(pairs.iter().map(score).collect())
             }
-            Scorer::Trees { features, model, booster, .. } => {
+            Scorer::Trees { features, model, booster, key, .. } => {
                 let x = features.matrix(model.as_ref(), problems, candidates, pairs)?;
-                let mut scores = booster.predict(x.view()).map_err(Error::invalid)?;
+                let mut scores = match key {
+                    Some(key) => key.get_or_predict(booster, x.view())?,
+                    None => booster.predict(x.view()).map_err(Error::invalid)?,
+                };
                 let forecasts = features.forecasts(problems, candidates, pairs)?;
                 scores.iter_mut().zip(forecasts).for_each(|(score, forecast)| *score += forecast.vote);
                 Ok(scores)
@@ -158,7 +169,7 @@ impl Ranker {
 
         let (ties, mut outcomes) = (tie_breaks(configurations.len()), [const { Vec::new() }; 3]);
         let cells: Vec<_> = pairs.into_iter().zip(scores).collect();
-        for cells in cells.chunk_by(|a, b| a.0.0 == b.0.0) {
+        let judge = |cells: &[((usize, usize), f64)]| {
             let truth = speeds.row(cells[0].0.0);
             let timed = |order: Vec<usize>| order.into_iter().map(|it| truth[it]).collect::<Vec<_>>();
             let ours = timed(order(cells.iter().map(|&((_, it), score)| (it, score)), &ties));
@@ -171,12 +182,11 @@ impl Ranker {
                     .collect();
                 outcome.predictions.sort_by(|a, b| b.0.total_cmp(&a.0));
             }
-            outcomes[0].push(outcome);
-            outcomes[1].push(Outcome::of(&timed(order(
-                cells.iter().map(|&((_, it), _)| (it, constant[it])),
-                &ties,
-            ))));
-            outcomes[2].push(Outcome::at_random(&ours));
+            let fixed = timed(order(cells.iter().map(|&((_, it), _)| (it, constant[it])), &ties));
+            [outcome, Outcome::of(&fixed), Outcome::at_random(&ours)]
+        };
+        for problem in cells.par_chunk_by(|a, b| a.0.0 == b.0.0).map(judge).collect::<Vec<_>>() {
+            outcomes.iter_mut().zip(problem).for_each(|(all, outcome)| all.push(outcome));
         }
         let methods =
             [&self.name, baseline, BASELINES[2]].map(str::to_owned).into_iter().zip(outcomes).collect();

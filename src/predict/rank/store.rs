@@ -43,7 +43,7 @@ impl Ranker {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (model, trees) = match &self.scorer {
             Scorer::Model(model) => (Some(model), None),
-            Scorer::Trees { features, model, booster, predicts_speed } => {
+            Scorer::Trees { features, model, booster, predicts_speed, .. } => {
                 let trees = Trees {
                     features: features.clone(),
                     predicts_speed: *predicts_speed,
@@ -90,7 +90,7 @@ impl Ranker {
                 let booster = booster
                     .restore(features.names(model.is_some()).len())
                     .map_err(|cause| damaged(&cause))?;
-                Scorer::Trees { features, model, booster: Arc::new(booster), predicts_speed }
+                Scorer::Trees { features, model, booster: Arc::new(booster), predicts_speed, key: None }
             }
             (None, Some(model)) => Scorer::Model(model),
             (None, None) => return Err(damaged(&"it has neither trees nor a calibration")),

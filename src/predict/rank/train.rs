@@ -127,7 +127,7 @@ impl Ranking {
         Self { weights: Some(column.into()), ..self }
     }
 
-    /// Keeps fitted trees under `WARPBOOK_HOME`, and reuses them for the same data, settings and code.
+    /// Keeps fitted trees and their scores under `WARPBOOK_HOME`, and reuses them for the same data, settings and code.
     pub fn cached(self) -> Self {
         Self { is_cached: true, ..self }
     }
@@ -223,16 +223,18 @@ impl Ranking {
             );
             booster.map_err(Error::invalid)
         };
-        let booster = if self.is_cached {
+        let key = self.is_cached.then(|| {
             let mut key = cache::Key::new(&format!("{params:?}"));
             for rows in [&train].into_iter().chain(&validation) {
                 key.add(rows.x.iter().copied());
                 key.add(rows.y.iter().chain(&rows.weights).copied());
                 key.add(rows.groups.iter().map(|&size| size as f64));
             }
-            key.get_or_grow(train.x.ncols(), grow)?
-        } else {
-            grow()?
+            key
+        });
+        let booster = match key.clone() {
+            Some(key) => key.get_or_grow(train.x.ncols(), grow)?,
+            None => grow()?,
         };
         Ok(Ranker {
             name: self.name.clone(),
@@ -241,6 +243,7 @@ impl Ranking {
                 model,
                 booster: Arc::new(booster),
                 predicts_speed: self.predicts_speed,
+                key,
             },
             constant: Some(Constant::of(sweep)?),
             held_out: Vec::new(),

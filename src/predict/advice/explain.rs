@@ -20,6 +20,11 @@ use crate::{
 /// A gain smaller than this is within the noise of a timing.
 const NOISE: f64 = 0.02;
 
+fn touches(sectors: f64) -> String {
+    let count = compact(sectors, 3);
+    format!("a warp's average access touches {count} memory sector{}", if count == "1" { "" } else { "s" })
+}
+
 /// What `chosen` does better than `other`, by the largest ratio. "with" and the other's name complete it.
 fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let (ours, theirs) = (&chosen.traffic, &other.traffic);
@@ -36,7 +41,7 @@ fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let reasons = [
         (
             (sectors[1] / sectors[0]).powi(3),
-            both("a warp's average access touches", " memory sectors", sectors[0], sectors[1]),
+            format!("{} rather than {}", touches(sectors[0]), compact(sectors[1], 3)),
         ),
         (lines[1] / lines[0], both("the cache lines in a warp's store number", "", lines[0], lines[1])),
         (sms[0] / sms[1], both("its grid keeps", " SMs busy", sms[0], sms[1])),
@@ -103,8 +108,8 @@ impl Advice {
         let alike = size.all().iter().filter(|it| it.score < chosen.score + NOISE).count() - 1;
         let alike = if alike == 0 { "none".into() } else { alike.to_string() };
         format!(
-            "a warp's average access touches {} memory sectors, and {bound}; {alike} of the {} other blocks should do as well",
-            compact(traffic.sectors_per_request(), 3),
+            "{}, and {bound}; {alike} of the {} other blocks should do as well",
+            touches(traffic.sectors_per_request()),
             size.all().len() - 1
         )
     }
@@ -267,5 +272,12 @@ mod tests {
         assert!(over(candidate(20.0, 3.0)).unwrap().ends_with("20% less comes from L2 than"));
         assert!(over(candidate(10.0, 4.0)).unwrap().ends_with("25% fewer passes over shared memory than"));
         assert_eq!(over(candidate(5.0, 2.0)), None);
+    }
+
+    #[test]
+    fn one_sector_is_singular() {
+        assert!(
+            touches(1.001).ends_with(" 1 memory sector") && touches(1.5).ends_with(" 1.5 memory sectors")
+        );
     }
 }

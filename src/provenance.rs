@@ -30,6 +30,7 @@ impl Provenance {
     pub(crate) fn and(&self, other: &Self) -> Self {
         match (self, other) {
             (Self::Simulated, _) | (_, Self::Simulated) => Self::Simulated,
+            (Self::Measured(ours), Self::Measured(theirs)) if theirs.contains(ours) => other.clone(),
             (Self::Measured(ours), Self::Measured(theirs)) if !ours.contains(theirs) => {
                 Self::Measured(format!("{ours}; {theirs}"))
             }
@@ -50,5 +51,17 @@ impl fmt::Display for Provenance {
             Self::Measured(by) => write!(f, "Measured by {by}"),
             Self::Simulated => f.write_str("SIMULATED data: says nothing about real hardware"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credit_is_given_once_in_either_order() {
+        let [one, other, both] =
+            ["a lab", "a vendor", "a lab; a vendor"].map(|it| Provenance::Measured(it.into()));
+        assert_eq!([one.and(&other), one.and(&both), both.and(&one)], [both.clone(), both.clone(), both]);
     }
 }

@@ -58,7 +58,8 @@ pub fn with_inputs(timings: &Table, kernels: &[Kernel]) -> Result<Table> {
 /// Each model's scores in the [`Contest`] at full size, with its training time, its latency and the `command`
 /// that gave them.
 pub fn recorded_models() -> Result<Table> {
-    let credit = "the KLARAPTOR project; the scores are warpbook's";
+    let credit =
+        "the KLARAPTOR project, as tabulated by Chopra and Bhadoriya (2025); the scores are warpbook's";
     Ok(Table::from_csv(include_str!("../../../data/block-size/models.csv"))?
         .with_provenance(Provenance::Measured(credit.into())))
 }

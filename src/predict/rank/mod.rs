@@ -48,7 +48,7 @@ enum Scorer {
         booster: Arc<Booster>,
         predicts_speed: bool,
         /// That of cached trees.
-        key: Option<cache::Key>,
+        key: Option<Box<cache::Key>>,
     },
 }
 

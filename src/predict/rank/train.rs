@@ -243,7 +243,7 @@ impl Ranking {
                 model,
                 booster: Arc::new(booster),
                 predicts_speed: self.predicts_speed,
-                key,
+                key: key.map(Box::new),
             },
             constant: Some(Constant::of(sweep)?),
             held_out: Vec::new(),

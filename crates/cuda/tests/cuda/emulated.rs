@@ -1,4 +1,4 @@
-//! The claim that advice never changes a result, checked by running the kernels on the CPU.
+//! The claim that advice never changes a result, checked by running the kernels on the CPU or a GPU.
 
 use super::{advise, cell};
 use std::{collections::BTreeSet, fs, process::Command};
@@ -20,11 +20,10 @@ fn alone(name: &str) -> Source {
     Source::new(&names().into_iter().filter(|other| *other != name).fold(KERNELS.to_owned(), hide))
 }
 
-/// Each run's checksum.
-fn emulate(runs: &[Run]) -> Vec<String> {
-    let mut program = include_str!("emulator.h").to_owned();
+/// Each run's checksum, from a program that `compiler` makes of `header` and `code`.
+fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Vec<String> {
+    let mut program = header.to_owned();
     for side in BTreeSet::from_iter(runs.iter().map(|run| run.1)) {
-        let code = KERNELS.replace("extern __shared__ int pool[];", "");
         program += &format!(
             "#define TILE {side}\n#define WIDTH {side}\nnamespace with{side} {{\n{code}}}\n#undef TILE\n#undef WIDTH\n"
         );
@@ -34,8 +33,9 @@ fn emulate(runs: &[Run]) -> Vec<String> {
 
     let dir = tempfile::tempdir().unwrap();
     fs::write(dir.path().join("main.cpp"), program).unwrap();
-    let flags = ["main.cpp", "-w", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"];
-    let built = Command::new("c++").args(flags).current_dir(&dir).output().expect("a C++ compiler");
+    let built =
+        Command::new(compiler[0]).args(&compiler[1..]).args(["-w", "main.cpp"]).current_dir(&dir).output();
+    let built = built.expect(compiler[0]);
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let output = Command::new(dir.path().join("a.out")).output().unwrap();
     let sums: Vec<_> = String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
@@ -43,8 +43,18 @@ fn emulate(runs: &[Run]) -> Vec<String> {
     sums
 }
 
-#[test]
-fn every_legal_launch_gives_the_same_result() {
+fn emulate(runs: &[Run]) -> Vec<String> {
+    let compiler = ["c++", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"];
+    execute(
+        runs,
+        include_str!("emulator.h"),
+        &KERNELS.replace("extern __shared__ int pool[];", ""),
+        &compiler,
+    )
+}
+
+/// Compares up to `most` of the legal launches of each kernel and size.
+fn compare_launches(most: usize, checksums: impl Fn(&[Run]) -> Vec<String>) {
     let (mut runs, mut groups) = (Vec::new(), Vec::new());
     for name in names().into_iter().filter(|name| !name.starts_with("tied_")) {
         let source = alone(name);
@@ -56,7 +66,7 @@ fn every_legal_launch_gives_the_same_result() {
             let all = advice.candidates().unwrap().to_ndarray(&columns).unwrap();
             assert!(all.nrows() >= 2, "{advice}");
             let first = runs.len();
-            for it in all.rows().into_iter().step_by(1 + all.nrows() / 7) {
+            for it in all.rows().into_iter().step_by(1 + all.nrows() / most) {
                 let rest = format!(
                     "{{{},{},{}}}, {{{},{},{}}}, {}, {n}",
                     it[0], it[1], it[2], it[3], it[4], it[5], it[6]
@@ -66,13 +76,28 @@ fn every_legal_launch_gives_the_same_result() {
             groups.push(first..runs.len());
         }
     }
-    let sums = emulate(&runs);
+    let sums = checksums(&runs);
+    println!("{} launches", runs.len());
     for group in groups {
         for at in group.clone() {
             assert!(sums[at].parse::<u64>().is_ok_and(|sum| sum != 0), "{:?}: {}", runs[at], sums[at]);
             assert_eq!(sums[at], sums[group.start], "{:?} and {:?}", runs[at], runs[group.start]);
         }
     }
+}
+
+#[test]
+fn every_legal_launch_gives_the_same_result() {
+    compare_launches(7, emulate);
+}
+
+#[test]
+#[ignore = "needs nvcc and a GPU"]
+fn every_legal_launch_gives_the_same_result_on_a_gpu() {
+    let compiler = ["nvcc", "-arch=native", "-x", "cu"];
+    // A template is compiled only if it is launched, and one kernel's tile may overflow another's shared memory.
+    let code = KERNELS.replace("__global__", "template <int = 0> __global__");
+    compare_launches(usize::MAX, |runs| execute(runs, include_str!("gpu.h"), &code, &compiler));
 }
 
 #[test]

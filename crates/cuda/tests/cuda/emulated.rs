@@ -22,7 +22,7 @@ fn alone(name: &str) -> Source {
 
 /// Each run's checksum, from a program that `compiler` makes of `header` and `code`.
 fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Vec<String> {
-    let mut program = header.to_owned();
+    let mut program = [include_str!("cells.h"), header].concat();
     for side in BTreeSet::from_iter(runs.iter().map(|run| run.1)) {
         program += &format!(
             "#define TILE {side}\n#define WIDTH {side}\nnamespace with{side} {{\n{code}}}\n#undef TILE\n#undef WIDTH\n"

@@ -1,5 +1,4 @@
 // Runs a CUDA kernel on the CPU, one block at a time, with a coroutine for each thread.
-#include <cstdio>
 #include <cstring>
 #include <ucontext.h>
 
@@ -10,7 +9,7 @@
 struct dim3 { int x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 typedef void Kernel(const int *, int *, int);
 
-const int CELLS = 1 << 16, UNSET = -7;
+const int UNSET = -7;
 int input[CELLS], output[CELLS], pool[4096], slots[1024], size, self, threads;
 bool done[1024];
 char stacks[1024][16384];
@@ -62,14 +61,12 @@ bool run_block() {
 // Prints a checksum of the output, or what went wrong.
 void launch(Kernel *kernel, dim3 grid, dim3 block, int shared_bytes, int n) {
     running = kernel, gridDim = grid, blockDim = block, size = n, threads = block.x * block.y * block.z;
-    for (int i = 0; i < CELLS; i++) input[i] = i * 7919 % 1013, output[i] = 0;
+    fill_input(input), memset(output, 0, sizeof output);
     for (int &cell : pool) cell = UNSET;
     for (int at = 0; at < grid.x * grid.y * grid.z; at++) {
         blockIdx = {at % grid.x, at / grid.x % grid.y, at / grid.x / grid.y};
         if (!run_block()) return (void)puts("deadlock");
     }
     if (pool[shared_bytes / 4] != UNSET) return (void)puts("overrun");
-    unsigned long sum = 0;
-    for (int cell : output) sum = sum * 1000003 + cell;
-    printf("%lu\n", sum);
+    print_checksum(output);
 }

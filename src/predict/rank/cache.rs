@@ -31,7 +31,7 @@ impl Key {
         self.0.update(words.as_flattened());
     }
 
-    pub fn get_or_grow(self, inputs: usize, grow: impl FnOnce() -> Result<Booster>) -> Result<Booster> {
+    pub fn get_or_grow(&self, inputs: usize, grow: impl FnOnce() -> Result<Booster>) -> Result<Booster> {
         let restore = |stored: StoredBooster| stored.restore(inputs).ok();
         self.get_or_make(folder().as_deref(), grow, |booster| booster.into(), restore)
     }
@@ -50,14 +50,14 @@ impl Key {
 
     /// A damaged entry is made again, and a cache that cannot be written costs only a note.
     fn get_or_make<T, Stored: Serialize + DeserializeOwned>(
-        self,
+        &self,
         dir: Option<&Path>,
         make: impl FnOnce() -> Result<T>,
         store: impl FnOnce(&T) -> Stored,
         restore: impl FnOnce(Stored) -> Option<T>,
     ) -> Result<T> {
         let Some(dir) = dir else { return make() };
-        let name: String = self.0.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let name: String = self.0.clone().finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         let path = dir.join(name).with_extension("json");
         let stored = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(value) = stored.and_then(restore) {

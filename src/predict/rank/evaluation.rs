@@ -43,10 +43,12 @@ fn bootstrap(series: &[Vec<(f64, f64)>], problems: usize) -> Vec<[f64; 3]> {
     let mut resampled = vec![Vec::new(); series.len()];
     for _ in 0..RESAMPLES {
         rows.fill_with(|| random.up_to(problems as u32 - 1) as usize);
-        resampled.iter_mut().zip(series).for_each(|(ratios, parts)| ratios.push(ratio(parts, &rows)));
+        for at in (0..series.len()).filter(|&at| !values[at].is_nan()) {
+            resampled[at].push(ratio(&series[at], &rows));
+        }
     }
     let with_interval = |(value, ratios): (f64, Vec<f64>)| {
-        let sorted = stats::sorted(ratios.into_iter().filter(|_| !value.is_nan()));
+        let sorted = stats::sorted(ratios);
         [value, stats::quantile(&sorted, 0.025), stats::quantile(&sorted, 0.975)]
     };
     values.into_iter().zip(resampled).map(with_interval).collect()

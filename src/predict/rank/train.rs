@@ -232,7 +232,7 @@ impl Ranking {
             }
             key
         });
-        let booster = match key.clone() {
+        let booster = match &key {
             Some(key) => key.get_or_grow(train.x.ncols(), grow)?,
             None => grow()?,
         };

@@ -2,7 +2,9 @@
 
 use super::{FEATURES, Set, derive_inputs, distance, kernels, launches, scores, sets::LABELS};
 use crate::{
-    Provenance, Result, Table, datasets,
+    Provenance, Result, Table,
+    data::registry,
+    datasets,
     device::Catalog,
     learn::{Scores, Split},
     model::Kernel,
@@ -58,10 +60,9 @@ pub fn with_inputs(timings: &Table, kernels: &[Kernel]) -> Result<Table> {
 /// Each model's scores in the [`Contest`] at full size, with its training time, its latency and the `command`
 /// that gave them.
 pub fn recorded_models() -> Result<Table> {
-    let credit =
-        "the KLARAPTOR project, as tabulated by Chopra and Bhadoriya (2025); the scores are warpbook's";
+    let credit = format!("{}; the scores are warpbook's", registry::named("block-size")?.credit);
     Ok(Table::from_csv(include_str!("../../../data/block-size/models.csv"))?
-        .with_provenance(Provenance::Measured(credit.into())))
+        .with_provenance(Provenance::Measured(credit)))
 }
 
 /// Rows to learn `exec_time` from, and two tests: more runs of the same kernels, and the launches of four

@@ -24,3 +24,6 @@ mod vector;
 pub use aligned::Aligned;
 pub use gemm::{Gemm, Outer, TILINGS, Tiling};
 pub use vector::Simd;
+
+// Has cargo rebuild this crate for each copy of the source. `.cargo/config.toml` says why.
+const _: Option<&str> = option_env!("WARPBOOK_CHECKOUT");

@@ -25,6 +25,9 @@ pub use forest::{Forest, ForestParams};
 pub use random::Mt19937;
 pub use tree::Tree;
 
+// Has cargo rebuild this crate for each copy of the source. `.cargo/config.toml` says why.
+const _: Option<&str> = option_env!("WARPBOOK_CHECKOUT");
+
 /// The code on which a fitted [`Booster`] depends, for the keys of caches.
 #[doc(hidden)]
 pub const BOOSTING_SOURCE: &str = concat!(

@@ -98,6 +98,8 @@ impl Library {
 fn cargo(source: &Source, subcommand: &str) -> Command {
     let mut cargo = user_command("cargo");
     cargo.current_dir(&source.root).env("CARGO_TARGET_DIR", &source.target_dir);
+    // As .cargo/config.toml spells it, which the packed source lacks.
+    cargo.env("WARPBOOK_CHECKOUT", source.root.join(""));
     cargo.args([subcommand, "--locked"]);
     cargo
 }
@@ -173,4 +175,33 @@ fn collect_artifacts(messages: &[u8], wanted_crate: &str, deps: &Path) -> Result
         }
     }
     library.context("cargo did not report the library among what it built")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_that_share_a_target_folder_each_get_their_own_build() -> Result<()> {
+        let toolchain = Toolchain::find()?;
+        // Our other crates are rebuilt because they depend on one of these.
+        for leaf in ["trees", "simd"] {
+            let code = fs::read_to_string(Source::find()?.root.join(format!("crates/{leaf}/src/lib.rs")))?;
+            let marker: String = code.lines().filter(|line| line.contains("option_env!")).collect();
+            let (dir, names) = (tempfile::tempdir()?, ["the older copy", "the newer copy"]);
+            for name in names {
+                let write = |file: &str, text: &str| files::write(&dir.path().join(name).join(file), text);
+                write("Cargo.toml", "[package]\nname = 'warpbook'\nedition = '2024'\n[workspace]")?;
+                write("Cargo.lock", "version = 4\n[[package]]\nname = 'warpbook'\nversion = '0.0.0'")?;
+                write("src/lib.rs", &format!("{marker}\npub const NAME: &str = {name:?};"))?;
+            }
+            for name in names.into_iter().rev() {
+                let (root, target_dir) = (dir.path().join(name), dir.path().join("target"));
+                let source = Source { root, target_dir, is_checkout: false };
+                let (rlib, _) = compile(&source, &toolchain, None, &dir.path().join("built"))?;
+                assert!(String::from_utf8_lossy(&fs::read(rlib)?).contains(name), "{leaf}: {name}");
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,7 +1,7 @@
 //! Operators.
 
 use super::{
-    Walker,
+    AXES, Walker,
     dependence::{Dependence, LEADER, VARYING},
     value::{Fact, Pointer, Test, Value},
 };
@@ -102,7 +102,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn require_multiple(&mut self, axis: usize, unit: u32, node: Node) {
-        let (place, name) = (self.unit.place(node), ["x", "y", "z"][axis]);
+        let (place, name) = (self.unit.place(node), AXES[axis]);
         self.require(Limit::Multiple(axis, unit), format!("{place} works in groups of {unit} threads, so the block's {name} must be a multiple of {unit}"));
     }
 

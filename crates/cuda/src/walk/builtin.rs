@@ -86,7 +86,14 @@ impl<'t> Walker<'t> {
                 let _ = self.condition(first?);
                 Value::default()
             }
-            "ceil" | "ceilf" | "floor" | "floorf" | "__builtin_expect" => self.evaluate(first),
+            "ceil" | "ceilf" => {
+                // Rounding up to whole tiles, as `(n + TILE - 1) / TILE` does.
+                let value = self.evaluate_number(first);
+                let tile = value.terms().flat_map(|it| it.0).find(|it| matches!(it, (Atom::Side(_), -1)));
+                let share = tile.and_then(|it| Poly::from(it.0).inverse());
+                Value::Number(share.map_or(value.clone(), |share| (&value - &share).plus(1.0)))
+            }
+            "floor" | "floorf" | "__builtin_expect" => self.evaluate(first),
             "__mul24" | "__umul24" => {
                 let (a, b) = (self.evaluate(first), self.evaluate(second));
                 self.binary("*", &a, &b, node)

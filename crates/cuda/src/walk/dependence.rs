@@ -38,6 +38,8 @@ pub const LEADER: Bits = 1 << 28;
 pub const FROM_SHARED: Bits = 1 << 29;
 /// A structure that holds a pointer.
 pub const POINTS: Bits = 1 << 30;
+/// While a loop is skimmed, left by the turn before in a variable that starts the same in every thread.
+pub const CARRIED: Bits = 1 << 31;
 
 pub const fn any(kind: Bits) -> Bits {
     kind * 7
@@ -93,6 +95,11 @@ impl Walker<'_> {
         }
     }
 
+    /// A dependence on the block's side along `axis`, unless that is fixed.
+    pub(super) fn by_side(&self, axis: usize) -> Bits {
+        if self.sides[axis].constant().is_some() { 0 } else { SIDE << axis }
+    }
+
     /// Cancels each whole index in `index`. Returns what is left, and what the indices were.
     pub(super) fn cancel(&self, index: &Poly) -> (Poly, Bits) {
         let (mut rest, mut bits) = (index.clone(), 0);
@@ -136,7 +143,9 @@ impl Walker<'_> {
                 }
             } else if let Some(turn) = turns().find(|&turn| take(&turn.into())) {
                 bits |= if is_thread { STRIDED << axis } else { 0 };
-                mark(turn);
+                if let Atom::Turn(id) = turn {
+                    self.loops[id].steps_along.set(Some(axis));
+                }
             } else {
                 continue;
             }
@@ -175,7 +184,9 @@ impl Walker<'_> {
             Atom::Block(axis) => BLOCK << axis,
             Atom::Blocks(axis) => BLOCKS << axis,
             Atom::Lane(_) => LANE,
-            Atom::Turn(id) => self.loops[id].bits,
+            Atom::Turn(id) => {
+                self.loops[id].bits | self.loops[id].steps_along.get().map_or(0, |axis| self.by_side(axis))
+            }
             Atom::Symbol(_) => 0,
             Atom::Opaque(id) => self.opaques[id].dependence.bits,
         }

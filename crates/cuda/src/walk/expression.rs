@@ -47,6 +47,13 @@ impl<'t> Walker<'t> {
                 match (origin.and_then(|it| self.tuned(&it.name)), integer(unit.text(node))) {
                     (Some(side), _) => side,
                     (None, Some(value)) => Value::Number((value as f64).into()),
+                    // It stays data, but a sum that starts from it is known to start from nothing.
+                    (None, None)
+                        if unit.text(node).trim_end_matches(['f', 'F', 'l', 'L']).parse() == Ok(0.0) =>
+                    {
+                        let zero = || Some(Poly::default());
+                        Value::Number(self.opaque_with(Default::default(), [zero(), zero(), zero()], zero()))
+                    }
                     (None, None) => self.blend(&[]),
                 }
             }

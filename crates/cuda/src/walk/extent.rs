@@ -1,10 +1,8 @@
 //! How many threads or blocks each axis of the grid needs.
 
-use super::{Walker, dependence::*, estimate::without_offsets, value::Fact};
+use super::{AXES, Walker, dependence::*, estimate::without_offsets, value::Fact};
 use crate::poly::{Atom, Poly};
 use warpbook::internal::{Axis, Limit};
-
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 impl Walker<'_> {
     /// How many threads or blocks along `axis` get past `facts`. The inner `None` is for a bound whose
@@ -71,6 +69,11 @@ impl Walker<'_> {
         // A reduction's store is not guarded, though the loads behind it are.
         let direct = stores()
             .filter(|store| store.value & (COMBINED | PARTIAL | WARP) == 0 || store.address & kind != 0);
+        // A store by the threads past the edge is as bad as a reference with no check.
+        let overhang = direct
+            .clone()
+            .find(|it| it.control & kind != 0 && self.bound(&it.facts, axis, by_thread).is_none());
+        let unguarded = unguarded.or(overhang.map(|it| it.node));
         let mut bounds: Vec<_> = direct.map(|store| self.bound(&store.facts, axis, by_thread)).collect();
         if bounds.is_empty() {
             bounds.extend(references.iter().map(|it| self.bound(&it.facts, axis, by_thread)));

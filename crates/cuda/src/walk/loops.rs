@@ -15,7 +15,6 @@ use crate::{
 };
 use std::cell::Cell;
 use tree_sitter::Node;
-use warpbook::internal::Limit;
 
 /// The turns assumed of a loop whose count is not known.
 const UNKNOWN_TRIPS: f64 = 16.0;
@@ -32,12 +31,21 @@ pub struct Loop {
     /// What its counter depends on, unless that is part of a whole index.
     pub bits: Bits,
     pub is_paired: Cell<bool>,
+    /// The axis along which each turn moves an index on by one block.
+    pub steps_along: Cell<Option<usize>>,
+    /// What its condition depends on.
+    pub condition: Bits,
+    /// Whether the condition counts in elements, as `first < n` does, and not in tiles.
+    pub counts_elements: bool,
 }
 
 /// How a variable changes in one turn.
 enum Change {
     Step(Poly),
     Scale,
+    /// It starts the same in every thread, and is added to or overwritten.
+    Sum,
+    Replace,
     Other,
 }
 
@@ -91,8 +99,10 @@ impl<'t> Walker<'t> {
         let mut starts = Vec::new();
         for slot in self.assigned(node) {
             let Some(entry) = position(&before[slot].value) else { continue };
-            let start =
-                self.opaque_with(self.depends(entry), [0, 1, 2].map(|axis| self.stride(entry, axis)), None);
+            let own = self.depends(entry);
+            let mark = if own.bits & VARYING == 0 { CARRIED } else { 0 };
+            let carried = own.join(&Dependence::of(mark));
+            let start = self.opaque_with(carried, [0, 1, 2].map(|axis| self.stride(entry, axis)), None);
             self.variables[slot].value = moved(&before[slot].value, start.clone());
             starts.push((slot, start));
         }
@@ -114,6 +124,12 @@ impl<'t> Walker<'t> {
                     Change::Step(step)
                 } else if is_scaled {
                     Change::Scale
+                } else if self.depends(&start).bits & CARRIED == 0 {
+                    Change::Other
+                } else if self.depends(&end).bits & CARRIED == 0 {
+                    Change::Replace
+                } else if end.contains(&start) {
+                    Change::Sum
                 } else {
                     Change::Other
                 },
@@ -178,27 +194,27 @@ impl<'t> Walker<'t> {
             (None, None) => None,
         };
         if let Some(axis) = (0..3).find(is_halving) {
-            self.require(
-                Limit::PowerOfTwo(axis),
-                format!("the tree reduction on {place} needs a power of two"),
-            );
+            self.require_tree(axis, guard, &place);
         }
         if cost.is_none() {
             self.note(format!(
                 "the trip count of the loop on {place} is not known, and is taken to be {UNKNOWN_TRIPS}"
             ));
         }
+        let counts_elements =
+            solved.as_ref().is_some_and(|it| it.1.has(|atom| matches!(atom, Atom::Side(_))));
         let trips = solved.map(|it| it.0);
         let bits = if trips.is_some() { guard.dependence.bits & any(SIDE) } else { 0 };
         let this = &mut self.loops[id];
         (this.trips, this.cost, this.bits) = (trips, cost.unwrap_or(UNKNOWN_TRIPS.into()), bits);
+        (this.condition, this.counts_elements) = (guard.dependence.bits, counts_elements);
     }
 
     pub(super) fn repeat(&mut self, node: Node<'t>) -> Flow {
         let variables = self.variables.len();
         if self.is_skimming {
             for slot in self.assigned(node) {
-                let unknown = self.opaque(&[], 0);
+                let unknown = self.opaque(&[], CARRIED);
                 self.variables[slot].value = moved(&self.variables[slot].value, unknown);
             }
             return Flow::default();
@@ -208,6 +224,8 @@ impl<'t> Walker<'t> {
             first => drop(self.evaluate(first)),
         }
         let (id, mut counters, mut scale) = (self.loops.len(), Vec::new(), None);
+        // What these come to, over all threads, depends on how many share the loop.
+        let mut per_thread = Vec::new();
         self.loops.push(Loop::default());
         for (slot, change) in self.skim(node) {
             let entry = self.variables[slot].value.clone();
@@ -217,6 +235,11 @@ impl<'t> Walker<'t> {
                 Change::Scale => {
                     scale = Some(start.clone());
                     self.opaque(&[&start], 0)
+                }
+                Change::Sum if self.unrounded(&start).is_some_and(|it| it.is_zero()) => continue,
+                Change::Sum | Change::Replace => {
+                    per_thread.push(slot);
+                    continue;
                 }
                 Change::Other => continue,
             };
@@ -235,13 +258,19 @@ impl<'t> Walker<'t> {
             self.fail(node, "has a loop that hands values on from variable to variable too often to follow");
         }
         let (entry, stores) = (self.variables.clone(), self.record.stores.len());
+        let references = self.record.references.len();
         let (flow, guards) = self.turn(node, id, scale.as_ref());
         let end = std::mem::replace(&mut self.variables, entry);
-        let unpaired = if self.loops[id].is_paired.get() { 0 } else { self.loops[id].bits };
+        let unpaired = self.range_depends(node, id, references);
         self.record.stores[stores..].iter_mut().for_each(|store| store.control |= unpaired);
         self.carry(&end, &[], &guards, unpaired, node);
+        let is_shared_out = self.loops[id].condition & any(STRIDED) != 0;
+        for slot in per_thread.into_iter().filter(|_| is_shared_out) {
+            if let Value::Number(gathered) = self.variables[slot].value.clone() {
+                self.variables[slot].value = Value::Number(self.opaque(&[&gathered], self.by_side(0)));
+            }
+        }
         self.variables.truncate(variables);
-        let is_shared_out = guards.first().is_some_and(|it| it.dependence.bits & any(STRIDED) != 0);
         if is_shared_out && (flow.stops || flow.returns) {
             self.object(
                 node,

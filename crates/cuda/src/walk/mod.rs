@@ -3,6 +3,7 @@
 mod arithmetic;
 mod builtin;
 mod call;
+mod coverage;
 mod declare;
 pub mod dependence;
 mod estimate;
@@ -12,6 +13,7 @@ mod loops;
 mod memory;
 mod references;
 mod shared;
+mod staging;
 mod statement;
 mod value;
 mod verdict;
@@ -32,6 +34,7 @@ use tree_sitter::Node;
 use value::{Guard, Opaque, Value, Variable};
 use warpbook::internal::{Limit, Rule};
 
+const AXES: [&str; 3] = ["x", "y", "z"];
 const MAX_STEPS: usize = 150_000;
 const MAX_DEPTH: usize = 250;
 

@@ -1,24 +1,16 @@
 //! Shared memory, which serves either as a cache of global memory or to combine the block's values.
 //!
-//! A read from a cache is traced back to the global element behind it, which must not depend on the
-//! block. A combination must run over the whole block, however large that is.
+//! A combination must run over the whole block, however large that is.
 
 use super::{
     Walker,
     dependence::*,
+    staging::Staged,
     value::{Fact, Pointer},
 };
 use crate::poly::{Atom, Poly};
 use tree_sitter::Node;
 use warpbook::internal::Limit;
-
-#[derive(Clone)]
-struct Staged {
-    indices: Vec<Poly>,
-    value: Dependence,
-    /// Whether only some threads do it, as for a halo.
-    is_partial: bool,
-}
 
 #[derive(Clone)]
 pub struct Shared {
@@ -50,100 +42,18 @@ impl Shared {
     }
 }
 
-fn is_thread(atom: Atom) -> bool {
-    matches!(atom, Atom::Thread(_))
-}
-
-/// A row and a column from `row * width + column`.
-fn split(index: &Poly, width: &Poly) -> Option<Vec<Poly>> {
-    let scaled = index * &width.inverse()?;
-    let row = scaled.only(|term, factor| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0));
-    Some(vec![row.clone(), index - &(&row * width)])
-}
-
-/// How far the thread that stored at `stored` is from the one that now reads at `read`.
-fn shifts(stored: &[Poly], read: &[Poly]) -> Option<[Poly; 3]> {
-    let (mut stored, mut read) = (stored.to_vec(), read.to_vec());
-    if let ([flat], [wanted]) = (&stored[..], &read[..])
-        && let width = flat.coefficient(Atom::Thread(1))
-        && !width.is_zero()
-        && !flat.coefficient(Atom::Thread(0)).is_zero()
-    {
-        (stored, read) = (split(flat, &width)?, split(wanted, &width)?);
-    }
-    let mut shifts: [Poly; 3] = Default::default();
-    for (stored, read) in stored.iter().zip(&read).filter(|(stored, read)| stored != read) {
-        let axis = (0..3).find(|&axis| stored.coefficient(Atom::Thread(axis)) == 1.0.into())?;
-        shifts[axis] = read - stored;
-    }
-    (stored.len() == read.len()).then_some(shifts)
+fn is_known(value: &Poly) -> bool {
+    !value.has(|atom| !matches!(atom, Atom::Side(_) | Atom::Symbol(_)))
 }
 
 impl<'t> Walker<'t> {
-    /// What a read at `indices` depends on, if it finds what `staged` stored.
-    fn trace(&self, staged: &Staged, indices: &[Poly]) -> Dependence {
-        let of_index = || indices.iter().fold(Dependence::default(), |all, it| all.join(&self.depends(it)));
-        if !staged.indices.iter().any(|index| index.has(is_thread)) {
-            // One thread's value, handed to all.
-            let is_own = staged.value.bits & VARYING != 0;
-            return staged.value.clone().join(&of_index()).join(&Dependence::of(if is_own {
-                THREAD
-            } else {
-                0
-            }));
-        }
-        let moved = |source: &Poly| {
-            let shifts = shifts(&staged.indices, indices)?;
-            source.substitute(|atom| {
-                if let Atom::Thread(axis) = atom { Some(&shifts[axis] + &atom.into()) } else { None }
-            })
-        };
-        // Unless only some threads store, the block's size decides which elements are there.
-        let unpaired = if staged.is_partial { 0 } else { staged.value.bits & any(THREAD) };
-        staged.value.sources.iter().fold(Dependence::of(staged.value.other | unpaired), |all, source| {
-            all.join(&moved(source).map_or(Dependence::of(THREAD), |it| self.depends(&it)))
-        })
-    }
-
     pub(super) fn read_shared(&mut self, pointer: &Pointer, node: Node<'t>) -> Poly {
         let spans_block = self.guards.iter().any(|guard| guard.spans_block);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return Poly::default() };
         shared.spans_block |= spans_block;
         let shared = shared.clone();
         let Some(combined) = shared.combined else {
-            let has_tile = shared.staged.iter().any(|it| it.indices.iter().any(|index| index.has(is_thread)));
-            let is_edge = |it: &Staged| {
-                has_tile && it.is_partial && !it.indices.iter().any(|index| index.has(is_thread))
-            };
-            // Arrays carved out of one allocation are told apart by where they start.
-            let start = |indices: &[Poly]| {
-                indices.first().map(|it| {
-                    it.only(|term, _| !term.is_empty() && term.iter().all(|it| matches!(it.0, Atom::Side(_))))
-                })
-            };
-            let is_carved = shared.is_dynamic
-                && shared
-                    .staged
-                    .iter()
-                    .any(|it| !it.is_partial && start(&it.indices) == start(&pointer.indices));
-            let found = shared
-                .staged
-                .iter()
-                .filter(|it| !is_edge(it) && (!is_carved || start(&it.indices) == start(&pointer.indices)));
-            // With no halo, the threads at a tile's edge have no neighbours.
-            let is_shifted = |(stored, read): (&Poly, &Poly)| {
-                let gap = read - stored;
-                stored.has(is_thread)
-                    && !stored.has(|atom| matches!(atom, Atom::Turn(_)))
-                    && !gap.is_zero()
-                    && !gap.has(is_thread)
-            };
-            let lacks_halo = matches!(&shared.staged[..], [only] if only.indices.iter().zip(&pointer.indices).any(is_shifted));
-            let dependence = found
-                .fold(Dependence::of(FROM_SHARED | if lacks_halo { THREAD } else { 0 }), |all, it| {
-                    all.join(&self.trace(it, &pointer.indices))
-                });
-            return self.irregular(dependence);
+            return self.irregular(self.look_up(&shared.staged, shared.is_dynamic, pointer));
         };
 
         let index = pointer.indices.last().cloned().unwrap_or_default();
@@ -158,7 +68,7 @@ impl<'t> Walker<'t> {
             );
         }
         let is_cleared_by_all = |it: &Staged| {
-            !it.is_partial && it.indices.iter().any(|index| self.depends(index).bits & any(THREAD) != 0)
+            !it.is_partial() && it.indices.iter().any(|index| self.depends(index).bits & any(THREAD) != 0)
         };
         let cleared =
             if shared.has_atomics && shared.staged.iter().any(is_cleared_by_all) { THREAD } else { 0 };
@@ -182,6 +92,10 @@ impl<'t> Walker<'t> {
     ) {
         let is_combining = is_atomic || value.bits & (FROM_SHARED | PARTIAL | WARP) != 0;
         let reach = self.bound_shared(pointer, value.bits & FROM_SHARED != 0, node);
+        if value.bits & FROM_SHARED == 0 {
+            self.require_fillers(pointer, is_atomic, node);
+        }
+        let origin = self.loaded_by(node);
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
         shared.reach.extend(reach.filter(|it| !shared.reach.contains(it)));
@@ -198,19 +112,27 @@ impl<'t> Walker<'t> {
             .iter()
             .any(|it| it.indices == pointer.indices && it.value.sources == value.sources)
         {
-            let is_partial = control & (any(THREAD) | LEADER) != 0;
-            shared.staged.push(Staged { indices: pointer.indices.clone(), value: value.clone(), is_partial });
+            shared.staged.push(Staged {
+                indices: pointer.indices.clone(),
+                value: value.clone(),
+                control,
+                origin,
+            });
         }
     }
 
     /// The largest value of `index` over the block.
     fn largest(&self, index: &Poly) -> Option<Poly> {
-        let is_known = |it: &Poly| !it.has(|atom| !matches!(atom, Atom::Side(_) | Atom::Symbol(_)));
         let capped = self.facts().find_map(|fact| match fact {
             Fact::Negative(gap) if !is_known(index) => Some((index - gap).plus(-1.0)).filter(is_known),
             Fact::Zero(gap) => Some(index - gap).filter(is_known),
             Fact::Negative(_) => None,
         });
+        capped.or_else(|| self.last(index))
+    }
+
+    /// The same, if every thread and turn gets there.
+    pub(super) fn last(&self, index: &Poly) -> Option<Poly> {
         let last = |atom| match atom {
             Atom::Thread(_) | Atom::Turn(_) if index.coefficient(atom).terms().all(|it| it.1 < 0.0) => {
                 Some(Poly::default())
@@ -220,29 +142,14 @@ impl<'t> Walker<'t> {
             Atom::Turn(id) => self.loops[id].trips.as_ref().map(|trips| trips.plus(-1.0)),
             _ => None,
         };
-        capped.or_else(|| index.substitute(last).filter(is_known))
+        index.substitute(last).filter(is_known)
     }
 
-    /// Keeps a store within its array, and gives it the threads that it counts on. Returns the bytes that
-    /// it reaches, unless it stays within what other stores reach.
+    /// Keeps a store within its array. Returns the bytes that it reaches, unless it stays within what other
+    /// stores reach.
     fn bound_shared(&mut self, pointer: &Pointer, is_rewrite: bool, node: Node<'t>) -> Option<Option<Poly>> {
         let (array, place) = (&self.arrays[pointer.array], self.unit.place(node));
         let (name, shared) = (array.name.clone(), array.shared.clone()?);
-        let first_threads = |fact: &Fact| {
-            let Fact::Negative(gap) = fact else { return None };
-            let axis = (0..3).find(|&axis| gap.coefficient(Atom::Thread(axis)) == 1.0.into())?;
-            let count = &Poly::from(Atom::Thread(axis)) - gap;
-            (!count.has(|atom| !matches!(atom, Atom::Symbol(_)))).then_some((axis, count))
-        };
-        for (axis, count) in
-            Vec::from_iter(self.facts().filter_map(first_threads)).into_iter().filter(|_| !is_rewrite)
-        {
-            let (shortfall, count) = (self.formula(&(&count - &self.sides[axis]))?, self.spell(&count));
-            self.require(
-                Limit::AtMost(shortfall, 0.0),
-                format!("{place} needs at least {count} threads along {}", ["x", "y", "z"][axis]),
-            );
-        }
 
         let reach = self.largest(&pointer.offset).map(|last| last.plus(1.0).scaled(pointer.bytes.into()));
         if shared.is_dynamic {

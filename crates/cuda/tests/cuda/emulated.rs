@@ -4,12 +4,14 @@ use super::{advise, cell};
 use std::{collections::BTreeSet, fs, process::Command};
 use warpbook_cuda::Source;
 
-const KERNELS: &str = include_str!("kernels.cu");
+pub const KERNELS: &str = include_str!("kernels.cu");
+/// The kernels whose block must divide the size.
+const DIVIDING: [&str; 5] = ["unguarded", "halo", "counts_overhang", "tiles_rounded_down", "tiles_unguarded"];
 
 /// The kernel's name, the values of `TILE` and `WIDTH`, and the rest of the call to `launch`.
-type Run = (String, u32, String);
+pub type Run = (String, u32, String);
 
-fn names() -> Vec<&'static str> {
+pub fn names() -> Vec<&'static str> {
     KERNELS.lines().filter_map(|line| line.strip_prefix("KERNEL(")?.split(')').next()).collect()
 }
 
@@ -20,8 +22,8 @@ fn alone(name: &str) -> Source {
     Source::new(&names().into_iter().filter(|other| *other != name).fold(KERNELS.to_owned(), hide))
 }
 
-/// Each run's checksum, from a program that `compiler` makes of `header` and `code`.
-fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Vec<String> {
+/// Each run's checksum, from a program that `compiler` makes of `header` and `code`, or the compiler's errors.
+fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Result<Vec<String>, String> {
     let mut program = [include_str!("cells.h"), header].concat();
     for side in BTreeSet::from_iter(runs.iter().map(|run| run.1)) {
         program += &format!(
@@ -36,47 +38,58 @@ fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Vec<Str
     let built =
         Command::new(compiler[0]).args(&compiler[1..]).args(["-w", "main.cpp"]).current_dir(&dir).output();
     let built = built.expect(compiler[0]);
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    if !built.status.success() {
+        return Err(String::from_utf8_lossy(&built.stderr).into());
+    }
     let output = Command::new(dir.path().join("a.out")).output().unwrap();
     let sums: Vec<_> = String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
     assert!(output.status.success(), "a shared array was overrun");
-    sums
+    Ok(sums)
 }
 
-fn emulate(runs: &[Run]) -> Vec<String> {
+/// `more` is a header to follow the emulator's.
+pub fn emulate(runs: &[Run], code: &str, more: &str) -> Result<Vec<String>, String> {
     let compiler = ["c++", "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error"];
-    execute(
-        runs,
-        include_str!("emulator.h"),
-        &KERNELS.replace("extern __shared__ int pool[];", ""),
-        &compiler,
-    )
+    let header = [include_str!("emulator.h"), more].concat();
+    execute(runs, &header, &code.replace("extern __shared__ int pool[];", ""), &compiler)
+}
+
+/// A size that some blocks divide, and one that they do not.
+pub fn sizes(name: &str) -> [u64; 2] {
+    if DIVIDING.contains(&name) { [192, 100] } else { [32, 45] }
+}
+
+/// The launches that advice allows, and of which it knows the grid and the shared memory.
+pub fn legal_launches(source: &Source, name: &str, n: u64) -> Vec<Run> {
+    let advice = advise(source, name, n);
+    let is_tuned = !advice.table().unwrap().strings("flags").unwrap()[0].is_empty();
+    let columns = ["grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z", "shared_bytes"];
+    let all = advice.candidates().and_then(|it| it.to_ndarray(&columns)).unwrap_or_default();
+    let run = |it: Vec<f64>| {
+        let rest =
+            format!("{{{},{},{}}}, {{{},{},{}}}, {}, {n}", it[0], it[1], it[2], it[3], it[4], it[5], it[6]);
+        (name.to_owned(), if is_tuned { it[3] as u32 } else { 16 }, rest)
+    };
+    let mut known = Vec::from_iter(
+        all.outer_iter().map(|it| it.to_vec()).filter(|it| it.iter().all(|it| it.is_finite())),
+    );
+    known.sort_by_key(|it| ((it[3] * it[4] * it[5]) as u32, it[3] as u32, it[4] as u32));
+    known.into_iter().map(run).collect()
 }
 
 /// Compares up to `most` of the legal launches of each kernel and size.
-fn compare_launches(most: usize, checksums: impl Fn(&[Run]) -> Vec<String>) {
+fn compare_launches(most: usize, checksums: impl Fn(&[Run]) -> Result<Vec<String>, String>) {
     let (mut runs, mut groups) = (Vec::new(), Vec::new());
     for name in names().into_iter().filter(|name| !name.starts_with("tied_")) {
         let source = alone(name);
-        // A size that some blocks divide, and one that they do not.
-        for n in if matches!(name, "unguarded" | "halo") { [192, 100] } else { [32, 45] } {
-            let is_tuned = !cell(&source, name, n, "flags").is_empty();
-            let columns = ["grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z", "shared_bytes"];
-            let advice = advise(&source, name, n);
-            let all = advice.candidates().unwrap().to_ndarray(&columns).unwrap();
-            assert!(all.nrows() >= 2, "{advice}");
-            let first = runs.len();
-            for it in all.rows().into_iter().step_by(1 + all.nrows() / most) {
-                let rest = format!(
-                    "{{{},{},{}}}, {{{},{},{}}}, {}, {n}",
-                    it[0], it[1], it[2], it[3], it[4], it[5], it[6]
-                );
-                runs.push((name.to_owned(), if is_tuned { it[3] as u32 } else { 16 }, rest));
-            }
+        for n in sizes(name) {
+            let (all, first) = (legal_launches(&source, name, n), runs.len());
+            assert!(all.len() >= 2, "{}", advise(&source, name, n));
+            runs.extend(all.iter().step_by(1 + all.len() / most).cloned());
             groups.push(first..runs.len());
         }
     }
-    let sums = checksums(&runs);
+    let sums = checksums(&runs).unwrap_or_else(|errors| panic!("{errors}"));
     println!("{} launches", runs.len());
     for group in groups {
         for at in group.clone() {
@@ -88,7 +101,7 @@ fn compare_launches(most: usize, checksums: impl Fn(&[Run]) -> Vec<String>) {
 
 #[test]
 fn every_legal_launch_gives_the_same_result() {
-    compare_launches(7, emulate);
+    compare_launches(7, |runs| emulate(runs, KERNELS, ""));
 }
 
 #[test]
@@ -107,7 +120,7 @@ fn a_kernel_whose_result_depends_on_its_block_is_not_advised() {
         ["{4,1,1}, {32,1,1}, 0, 128", "{2,1,1}, {64,1,1}, 0, 128"]
             .map(|rest| (name.to_string(), 16, rest.into()))
     };
-    let sums = emulate(&Vec::from_iter(tied.iter().flat_map(both)));
+    let sums = emulate(&Vec::from_iter(tied.iter().flat_map(both)), KERNELS, "").unwrap();
     for (name, sums) in tied.iter().zip(sums.chunks(2)) {
         assert_ne!(sums[0], sums[1], "{name} is not tied");
     }

@@ -2,6 +2,8 @@
 #include <cstring>
 #include <ucontext.h>
 
+extern "C" double ceil(double);
+
 #define __global__
 #define __device__
 #define __shared__ static
@@ -10,8 +12,11 @@ struct dim3 { int x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 typedef void Kernel(const int *, int *, int);
 
 const int UNSET = -7;
-int input[CELLS], output[CELLS], pool[4096], slots[1024], size, self, threads;
-bool done[1024];
+// Zeros come before the input, for a kernel that reads too early.
+int padded[2][CELLS], (&input)[CELLS] = padded[1];
+int output[CELLS], pool[4096], slots[1024], size, self, threads;
+bool done[1024], is_backwards;
+void (*before_block)() = [] {};
 char stacks[1024][16384];
 ucontext_t scheduler, contexts[1024];
 Kernel *running;
@@ -48,7 +53,8 @@ bool run_block() {
     }
     for (int pass = 0, left = threads; left > 0; pass++) {
         if (pass > 1000) return false;
-        for (self = 0; self < threads; self++) {
+        for (int turn = 0; turn < threads; turn++) {
+            self = is_backwards ? threads - 1 - turn : turn;
             if (done[self]) continue;
             threadIdx = {self % blockDim.x, self / blockDim.x % blockDim.y, self / blockDim.x / blockDim.y};
             swapcontext(&scheduler, &contexts[self]);
@@ -62,11 +68,13 @@ bool run_block() {
 void launch(Kernel *kernel, dim3 grid, dim3 block, int shared_bytes, int n) {
     running = kernel, gridDim = grid, blockDim = block, size = n, threads = block.x * block.y * block.z;
     fill_input(input), memset(output, 0, sizeof output);
-    for (int &cell : pool) cell = UNSET;
-    for (int at = 0; at < grid.x * grid.y * grid.z; at++) {
+    for (int &cell : pool) cell = UNSET - is_backwards;
+    for (int turn = 0, blocks = grid.x * grid.y * grid.z; turn < blocks; turn++) {
+        int at = is_backwards ? blocks - 1 - turn : turn;
+        before_block();
         blockIdx = {at % grid.x, at / grid.x % grid.y, at / grid.x / grid.y};
         if (!run_block()) return (void)puts("deadlock");
     }
-    if (pool[shared_bytes / 4] != UNSET) return (void)puts("overrun");
+    if (pool[shared_bytes / 4] != UNSET - is_backwards) return (void)puts("overrun");
     print_checksum(output);
 }

@@ -145,6 +145,84 @@ KERNEL(transpose) {
     if (x < n && y < n) out[y * n + x] = tile[threadIdx.x][threadIdx.y];
 }
 
+KERNEL(table_by_fixed_steps) {
+    __shared__ int table[300];
+    for (int i = threadIdx.x; i < 300; i += 128) table[i] = in[i];
+    __syncthreads();
+    if (place() < n) out[place()] = table[in[place()] % 300];
+}
+
+KERNEL(table_by_rows) {
+    __shared__ int table[100];
+    int t = threadIdx.y * 16 + threadIdx.x, x = place(), y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (t < 100) table[t] = in[t];
+    __syncthreads();
+    if (x < n && y < n) out[y * n + x] = table[in[y * n + x] % 100];
+}
+
+KERNEL(set_by_one_thread) {
+    __shared__ int scale;
+    if (threadIdx.x == 64) scale = in[5];
+    __syncthreads();
+    if (place() < n) out[place()] = scale * in[place()];
+}
+
+KERNEL(tree_stops_early) {
+    __shared__ int part[1024];
+    int t = threadIdx.x, sum = 0;
+    for (int i = t; i < n; i += blockDim.x) sum += in[blockIdx.x * n + i];
+    part[t] = sum;
+    __syncthreads();
+    for (int half = blockDim.x / 2; half >= 64; half /= 2) {
+        if (t < half) part[t] += part[t + half];
+        __syncthreads();
+    }
+    if (t != 0) return;
+    for (int i = 0; i < 64; i++) out[blockIdx.x] += part[i];
+}
+
+KERNEL(tiles_rounded_up) {
+    extern __shared__ int pool[];
+    int sum = 0;
+    for (int t = 0; t < ceil(n / (float)blockDim.x); t++) {
+        int i = t * blockDim.x + threadIdx.x;
+        pool[threadIdx.x] = i < n ? in[i] : 0;
+        __syncthreads();
+        for (int k = 0; k < blockDim.x; k++) sum += pool[k];
+        __syncthreads();
+    }
+    if (place() < n) out[place()] = sum;
+}
+
+KERNEL(counts_overhang) {
+    if (place() < n) out[1 + place()] = in[place()];
+    else atomicAdd(out, 1);
+}
+
+KERNEL(tiles_rounded_down) {
+    extern __shared__ int pool[];
+    int sum = 0;
+    for (int t = 0; t < n / blockDim.x; t++) {
+        pool[threadIdx.x] = in[t * blockDim.x + threadIdx.x];
+        __syncthreads();
+        for (int k = 0; k < blockDim.x; k++) sum += pool[k];
+        __syncthreads();
+    }
+    if (place() < n) out[place()] = sum;
+}
+
+KERNEL(tiles_unguarded) {
+    extern __shared__ int pool[];
+    int sum = 0;
+    for (int first = 0; first < n; first += blockDim.x) {
+        pool[threadIdx.x] = in[first + threadIdx.x];
+        __syncthreads();
+        for (int k = 0; k < blockDim.x; k++) sum += pool[k];
+        __syncthreads();
+    }
+    if (place() < n) out[place()] = sum;
+}
+
 KERNEL(tied_local_index) { out[place()] = threadIdx.x; }
 
 KERNEL(tied_by_branch) {
@@ -274,4 +352,73 @@ KERNEL(tied_by_leaving) {
         if (in[i] % 3 == 0) return;
         out[i] = 1;
     }
+}
+
+KERNEL(tied_fixed_steps) {
+    for (int k = 0; k < 4; k++) out[k * blockDim.x + threadIdx.x] = 1;
+}
+
+KERNEL(tied_by_bound) {
+    for (int i = threadIdx.x; i < 2 * blockDim.x; i += blockDim.x) out[i] = 1;
+}
+
+KERNEL(tied_by_gaps) {
+    for (int i = threadIdx.x; i < n; i += blockDim.x + 1) out[i] = 1;
+}
+
+KERNEL(tied_by_turns) {
+    for (int i = threadIdx.x, turn = 0; i < n; i += blockDim.x) out[i] = turn++;
+}
+
+KERNEL(tied_by_start) {
+    int sum = 5;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) sum += in[i];
+    if (blockIdx.x == 0) atomicAdd(out, sum);
+}
+
+KERNEL(tied_last_element) {
+    int last = 0;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) last = in[i];
+    if (blockIdx.x == 0) atomicAdd(out, last);
+}
+
+KERNEL(tied_halo_width) {
+    __shared__ int tile[65];
+    tile[threadIdx.x] = in[place()];
+    if (threadIdx.x < 1) tile[threadIdx.x + 64] = in[place() + 64];
+    __syncthreads();
+    out[place()] = tile[threadIdx.x + 1];
+}
+
+KERNEL(tied_halo_repeats) {
+    __shared__ int tile[1025];
+    tile[threadIdx.x + 1] = in[place()];
+    if (threadIdx.x < 1) tile[threadIdx.x] = in[place()];
+    __syncthreads();
+    out[place()] = tile[threadIdx.x];
+}
+
+KERNEL(tied_grid_bound) {
+    for (int i = place(); i < blockDim.x; i += gridDim.x * blockDim.x) out[i] = 1;
+}
+
+KERNEL(tied_two_each) {
+    __shared__ int table[2048];
+    for (int k = 0; k < 2; k++) table[k * blockDim.x + threadIdx.x] = in[k * blockDim.x + threadIdx.x];
+    __syncthreads();
+    out[place()] = table[in[place()] % 128];
+}
+
+KERNEL(tied_first_turn) {
+    int i = threadIdx.x;
+    do out[i] = 1;
+    while ((i += blockDim.x) < 20);
+}
+
+KERNEL(tied_halo_of_zeros) {
+    __shared__ int tile[1025];
+    tile[threadIdx.x + 1] = in[place()];
+    if (threadIdx.x == 0) tile[0] = 0;
+    __syncthreads();
+    out[place()] = tile[threadIdx.x];
 }

@@ -104,7 +104,7 @@ fn no_edit_of_a_kernel_causes_a_panic() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % limit
     };
-    for kernel in kernels.split("\nKERNEL").skip(1).cycle().take(200) {
+    for kernel in Vec::from_iter(kernels.split("\nKERNEL").skip(1)).repeat(7) {
         let mut words: Vec<_> = kernel.split_whitespace().collect();
         let spare = [
             "0",

@@ -1,0 +1,150 @@
+//! Whether a block's threads get through the same elements, however many they are.
+
+use super::{
+    AXES, Walker,
+    dependence::*,
+    estimate::without_offsets,
+    memory::Reference,
+    value::{Fact, Guard, Pointer},
+};
+use crate::poly::{Atom, Poly};
+use tree_sitter::Node;
+use warpbook::internal::Limit;
+
+fn by_thread(value: &Poly) -> Poly {
+    value.only(|term, _| term.iter().any(|it| matches!(it.0, Atom::Thread(_))))
+}
+
+impl Walker<'_> {
+    /// What the range of loop `id` depends on. Its references are those from `first` on.
+    pub(super) fn range_depends(&mut self, node: Node, id: usize, first: usize) -> Bits {
+        let this = &self.loops[id];
+        match this.steps_along.get() {
+            _ if this.is_paired.get() && this.condition & any(STRIDED) != 0 => this.condition & any(SIDE),
+            _ if this.is_paired.get() => 0,
+            Some(axis) if self.by_side(axis) == 0 => 0,
+            // Its first turn is taken even by threads that have no element.
+            Some(axis) if node.kind() == "do_statement" => SIDE << axis,
+            Some(_) if this.condition & any(STRIDED) != 0 => this.condition & any(SIDE),
+            Some(axis) => {
+                if self.fit_tiles(node, id, axis, first).is_some() {
+                    return 0;
+                }
+                let fills = |it: &Reference| {
+                    it.stores
+                        && self.arrays[it.pointer.array].shared.is_some()
+                        && it.pointer.offset.has(|atom| atom == Atom::Turn(id))
+                };
+                if self.record.references[first..].iter().any(fills) {
+                    self.object(node, "has a loop that fills more shared memory the larger the block is");
+                }
+                SIDE << axis
+            }
+            None => this.bits,
+        }
+    }
+
+    /// Makes a loop over tiles end where its data do. `None` if the source does not show where that is.
+    fn fit_tiles(&mut self, node: Node, id: usize, axis: usize, first: usize) -> Option<()> {
+        let (this, side) = (&self.loops[id], &self.sides[axis]);
+        let is_whole = |it: &Poly| !it.is_zero() && self.depends(it).bits & LOCAL == 0;
+        // A quotient is read as exact, though it drops up to a tile less one element.
+        let slack = side.plus(-1.0);
+        let least =
+            &(this.trips.as_ref()? * side) - &if this.counts_elements { 0.0.into() } else { slack.clone() };
+        let rounds_up = is_whole(&least);
+        let whole = if rounds_up { least } else { Some(&least + &slack).filter(is_whole)? };
+
+        let is_guarded = |reference: &Reference| {
+            reference.facts.iter().any(|fact| {
+                let Fact::Negative(gap) = fact else { return false };
+                let (rest, step) = (self.cancel(gap).0, gap.coefficient(Atom::Turn(id)));
+                let Some(turns) = step.inverse().filter(|it| it.terms().all(|term| term.1 > 0.0)) else {
+                    return false;
+                };
+                // How far past the loop's end the guard would let a thread go.
+                let beyond = &(&(&rest * side) * &turns).scaled(-1.0) - &whole;
+                !rest.has(|atom| atom == Atom::Turn(id))
+                    && self.formula(&beyond).is_none_or(|it| it.at(1e9, [1; 3]) <= 0.0)
+            })
+        };
+        let mut moving = self.record.references[first..]
+            .iter()
+            .filter(|it| it.pointer.offset.has(|at| at == Atom::Turn(id)));
+        if !(rounds_up && moving.all(is_guarded)) {
+            let (formula, place) = (self.formula(&without_offsets(&whole))?, self.unit.place(node));
+            let name = AXES[axis];
+            let why =
+                format!("the loop on {place} takes whole tiles, so the block's {name} must divide {formula}");
+            self.require(Limit::Divides(axis, formula), why);
+        }
+        Some(())
+    }
+
+    /// Gives a tree reduction, which runs while `guard` holds, a block that it takes in whole.
+    pub(super) fn require_tree(&mut self, axis: usize, guard: &Guard, place: &str) {
+        self.require(Limit::PowerOfTwo(axis), format!("the tree reduction on {place} needs a power of two"));
+        // One that stops early leaves so many values for the code after it.
+        let stop = |fact: &Fact| match fact {
+            Fact::Negative(gap) if gap.terms().all(|(term, factor)| term.is_empty() || factor == -1.0) => {
+                Some(gap.offset())
+            }
+            _ => None,
+        };
+        if let Some(stop) = guard.facts.iter().find_map(stop).filter(|it| (1.0..1024.0).contains(it)) {
+            let left = (stop as u32 + 1).next_power_of_two();
+            let why = format!(
+                "the tree reduction on {place} leaves {left} values, so the block needs at least {left}"
+            );
+            self.require(Limit::AtLeast(axis, left), why);
+        }
+    }
+
+    /// Gives a store to shared memory the threads that it counts on: those that its guards pick, and enough
+    /// to leave no gap between the turns of a loop.
+    pub(super) fn require_fillers(&mut self, pointer: &Pointer, is_atomic: bool, node: Node) {
+        let picked = self.facts().filter_map(|fact| {
+            let (gap, slack) = match fact {
+                Fact::Negative(gap) => (gap.clone(), 0.0),
+                Fact::Zero(gap) => (gap.scaled(gap.coefficient(Atom::Thread(0)).offset().signum()), 1.0),
+            };
+            let count = (&by_thread(&gap) - &gap).plus(slack);
+            (!count.has(|atom| !matches!(atom, Atom::Symbol(_)))).then(|| (by_thread(&gap), count))
+        });
+        let shared_out = self
+            .nest
+            .iter()
+            .rfind(|&&id| !is_atomic && self.loops[id].condition & (any(THREAD) | any(STRIDED)) != 0);
+        let step =
+            shared_out.map(|&id| (by_thread(&pointer.offset), pointer.offset.coefficient(Atom::Turn(id))));
+        for (index, count) in Vec::from_iter(picked.chain(step)) {
+            self.require_range(&index, &count, node);
+        }
+    }
+
+    /// Requires `index`, which is made of `threadIdx`, to take each value of its kind below `count`.
+    fn require_range(&mut self, index: &Poly, count: &Poly, node: Node) -> Option<()> {
+        let pitches = (0..3).map(|axis| (axis, index.coefficient(Atom::Thread(axis))));
+        let pitches = Vec::from_iter(pitches.filter(|it| !it.1.is_zero()));
+        let (first, apart) = pitches.first().filter(|it| it.1.terms().all(|term| term.1 > 0.0))?;
+        let threads = |span: &Poly| Some(span * &apart.inverse()?);
+        let along = |axis: usize| format!(" along {}", AXES[axis]);
+        let whole = if pitches.len() == 1 { along(*first) } else { String::new() };
+        let mut needs = vec![(threads(count)?, threads(&self.last(index)?)?.plus(1.0), whole)];
+        // Each row of the block must reach the next.
+        for ((axis, pitch), (_, next)) in pitches.iter().zip(&pitches[1..]) {
+            needs.push((next * &pitch.inverse()?, self.sides[*axis].clone(), along(*axis)));
+        }
+        for (needed, present, along) in needs {
+            let shortfall = &needed - &present;
+            let why =
+                format!("{} needs at least {} threads{along}", self.unit.place(node), self.spell(&needed));
+            match self.formula(&shortfall).filter(|_| !needed.has(|atom| matches!(atom, Atom::Blocks(_)))) {
+                _ if shortfall.constant().is_some_and(|it| it <= 0.0) => {}
+                Some(formula) => self.require(Limit::AtMost(formula, 0.0), why),
+                None => self.object(node, "fills shared memory in steps that do not follow the block"),
+            }
+        }
+        Some(())
+    }
+}

@@ -1,5 +1,6 @@
 //! Reading kernels written for these tests. One binary, because each links polars.
 
+mod edited;
 mod emulated;
 mod launches;
 mod reading;

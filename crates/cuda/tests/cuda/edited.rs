@@ -1,0 +1,93 @@
+//! A search for wrong advice: each kernel is edited at one token, and run under blocks that are still allowed.
+
+use super::emulated::{KERNELS, emulate, legal_launches, names, sizes};
+use std::{collections::BTreeSet, sync::Mutex, thread};
+use warpbook_cuda::Source;
+
+/// A token may become another of its group.
+const GROUPS: [&[&str]; 6] = [
+    &["threadIdx.x", "blockIdx.x", "blockDim.x", "gridDim.x", "threadIdx.y", "n", "0", "1", "32", "64"],
+    &["+", "-", "*", "/", "%"],
+    &["<", "<=", ">", ">=", "==", "!="],
+    &["+=", "=", "-=", "*="],
+    &["&&", "||"],
+    &["__syncthreads", "int"],
+];
+
+/// How many edits of each kernel are known to get wrong advice. The manual says what they are.
+const KNOWN: [(&str, usize); 8] = [
+    ("tree", 32),
+    ("block_per_row", 32),
+    ("two_levels", 35),
+    ("histogram", 7),
+    ("halo", 7),
+    ("set_by_one_thread", 3),
+    ("tree_stops_early", 41),
+    ("tiles_rounded_up", 7),
+];
+
+fn edits(body: &str) -> BTreeSet<String> {
+    let kind = |it: u8| (it.is_ascii_alphanumeric() || b"_.".contains(&it), b"+-*/%<>=!&|".contains(&it));
+    let (mut all, mut start) = (BTreeSet::new(), 0);
+    for length in body.as_bytes().chunk_by(|a, b| kind(*a) == kind(*b)).map(<[u8]>::len) {
+        let (before, (token, after)) = (&body[..start], body[start..].split_at(length));
+        let others =
+            GROUPS.iter().filter(|it| it.contains(&token)).flat_map(|it| it.iter().map(|it| it.to_string()));
+        let is_value = kind(token.as_bytes()[0]).0 && !after.starts_with(['(', '[']) && token != "int";
+        let nudged =
+            ["+ 1", "- 1", "* 2", "/ 2"].map(|by| format!("({token} {by})")).into_iter().filter(|_| is_value);
+        all.extend(others.chain(nudged).map(|new| [before, &new, after].concat()));
+        start += length;
+    }
+    all.remove(body);
+    all
+}
+
+/// Whether the allowed blocks agree. `None` if there is no choice, or if the edit is broken under every block.
+fn agrees(name: &str, code: &str) -> Option<bool> {
+    let source = Source::new(code);
+    source.kernel(name).ok()?;
+    let all = legal_launches(&source, name, sizes(name).into_iter().max()?);
+    all.get(1)?;
+    // The largest blocks take the emulator longest, and seldom show anything new.
+    let runs = BTreeSet::from([0, 1, 2, all.len() / 2]).into_iter().filter_map(|at| all.get(at).cloned());
+    let sums = emulate(&Vec::from_iter(runs), code, include_str!("edited.h")).ok()?;
+    let result = |twice: &[String]| twice[0].parse::<u64>().ok().filter(|_| twice[0] == twice[1]);
+    let results = BTreeSet::from_iter(sums.chunks(2).map(result));
+    (results.last() > Some(&Some(0))).then_some(results.len() == 1)
+}
+
+#[test]
+#[ignore = "compiles thousands of programs"]
+fn no_more_edits_get_wrong_advice_than_are_known() {
+    let (helpers, _) = KERNELS.split_once("KERNEL(guarded)").unwrap();
+    let mut worse = Vec::new();
+    for name in names().into_iter().filter(|name| !name.starts_with("tied_")) {
+        let body =
+            KERNELS.split_once(&format!("KERNEL({name})")).unwrap().1.split("\nKERNEL").next().unwrap();
+        let (all, verdicts) = (edits(body), Mutex::new(Vec::new()));
+        let queue = Mutex::new(all.iter());
+        let next = || queue.lock().unwrap().next();
+        let work = || {
+            while let Some(edit) = next() {
+                let verdict = agrees(name, &format!("{helpers}KERNEL({name}){edit}"));
+                verdicts.lock().unwrap().extend(verdict.map(|it| (edit, it)));
+            }
+        };
+        thread::scope(|scope| {
+            (0..thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work))
+        });
+
+        let verdicts = verdicts.into_inner().unwrap();
+        let wrong = BTreeSet::from_iter(verdicts.iter().filter(|it| !it.1).map(|it| it.0));
+        println!("{name}: {} edits, {} advised, {} wrongly", all.len(), verdicts.len(), wrong.len());
+        for (line, _) in wrong.iter().flat_map(|edit| edit.lines().zip(body.lines())).filter(|(a, b)| a != b)
+        {
+            println!("    {}", line.trim());
+        }
+        if wrong.len() > KNOWN.iter().find(|it| it.0 == name).map_or(0, |it| it.1) {
+            worse.push(name);
+        }
+    }
+    assert!(worse.is_empty(), "{worse:?}");
+}

@@ -79,6 +79,7 @@ fn no_more_edits_get_wrong_advice_than_are_known() {
         });
 
         let verdicts = verdicts.into_inner().unwrap();
+        assert!(!verdicts.is_empty(), "no edit of {name} ran");
         let wrong = BTreeSet::from_iter(verdicts.iter().filter(|it| !it.1).map(|it| it.0));
         println!("{name}: {} edits, {} advised, {} wrongly", all.len(), verdicts.len(), wrong.len());
         for (line, _) in wrong.iter().flat_map(|edit| edit.lines().zip(body.lines())).filter(|(a, b)| a != b)

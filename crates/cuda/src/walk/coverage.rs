@@ -5,6 +5,7 @@ use super::{
     dependence::*,
     estimate::without_offsets,
     memory::Reference,
+    staging::is_thread,
     value::{Fact, Guard, Pointer},
 };
 use crate::poly::{Atom, Poly};
@@ -12,7 +13,7 @@ use tree_sitter::Node;
 use warpbook::internal::Limit;
 
 fn by_thread(value: &Poly) -> Poly {
-    value.only(|term, _| term.iter().any(|it| matches!(it.0, Atom::Thread(_))))
+    value.only(|term, _| term.iter().any(|it| is_thread(it.0)))
 }
 
 impl Walker<'_> {
@@ -81,7 +82,8 @@ impl Walker<'_> {
         Some(())
     }
 
-    /// Gives a tree reduction, which runs while `guard` holds, a block that it takes in whole.
+    /// Gives a tree reduction, which runs while `guard` holds, a power of two that is large enough. Its
+    /// strides are not checked.
     pub(super) fn require_tree(&mut self, axis: usize, guard: &Guard, place: &str) {
         self.require(Limit::PowerOfTwo(axis), format!("the tree reduction on {place} needs a power of two"));
         // One that stops early leaves so many values for the code after it.

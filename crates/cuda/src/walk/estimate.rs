@@ -1,7 +1,7 @@
 //! From polynomials to formulas in the problem size, and to words.
 
 use super::{
-    Walker,
+    AXES, Walker,
     dependence::{PLACE, any},
     value::Fact,
 };
@@ -81,7 +81,7 @@ impl Walker<'_> {
             Atom::Symbol(id) => self.symbols.get(id).map_or("n".into(), String::clone),
             Atom::Side(axis) => match self.tuned.iter().find(|it| it.1 == axis) {
                 Some((name, _)) => name.clone(),
-                None => format!("blockDim.{}", ["x", "y", "z"][axis]),
+                None => format!("blockDim.{}", AXES[axis]),
             },
             _ => "?".into(),
         };

@@ -1,7 +1,7 @@
 //! Evaluating expressions.
 
 use super::{
-    Walker,
+    AXES, Walker,
     dependence::{LOCAL, SIDE, any},
     value::{Group, Value},
 };
@@ -261,7 +261,7 @@ impl<'t> Walker<'t> {
 
     /// A member of `threadIdx` or its kin.
     pub(super) fn coordinate(&self, group: Group, member: &str) -> Option<Poly> {
-        let axis = ["x", "y", "z"].iter().position(|axis| *axis == member)?;
+        let axis = AXES.iter().position(|axis| *axis == member)?;
         Some(match group {
             Group::ThreadIdx => Atom::Thread(axis).into(),
             Group::BlockIdx => Atom::Block(axis).into(),

@@ -91,8 +91,9 @@ impl<'t> Walker<'t> {
         node: Node<'t>,
     ) {
         let is_combining = is_atomic || value.bits & (FROM_SHARED | PARTIAL | WARP) != 0;
-        let reach = self.bound_shared(pointer, value.bits & FROM_SHARED != 0, node);
-        if value.bits & FROM_SHARED == 0 {
+        let is_rewrite = value.bits & FROM_SHARED != 0;
+        let reach = self.bound_shared(pointer, is_rewrite, node);
+        if !is_rewrite {
             self.require_fillers(pointer, is_atomic, node);
         }
         let origin = self.loaded_by(node);

@@ -31,7 +31,7 @@ impl Staged {
     }
 }
 
-fn is_thread(atom: Atom) -> bool {
+pub fn is_thread(atom: Atom) -> bool {
     matches!(atom, Atom::Thread(_))
 }
 

@@ -4,6 +4,7 @@ use crate::{
     Source, counts,
     launch::{Argument, Launch},
     preprocess::Origin,
+    trial::Subject,
     unit::{Syntax, Unit},
     walk::{self, Assumption, Reading},
 };
@@ -75,6 +76,12 @@ impl<'t> Instance<'t> {
                 .map(|why| format!("its own launch is at odds with the code ({why})"));
         }
         reading
+    }
+
+    /// Why a trial run shows that the blocks which `facts` allow are not all safe.
+    fn try_out(&self, facts: &mut Facts) -> Option<String> {
+        Subject { unit: self.unit, source: self.source, kernel: self.node, arguments: &self.arguments }
+            .objection(facts)
     }
 
     /// The block of every launch, if they agree.
@@ -155,7 +162,7 @@ impl<'t> Instance<'t> {
                 Freedom::Unknown(format!("{} has a {}", self.unit.place(error), self.unit.complaint(error)));
             return Found { facts: Facts { freedom, ..Facts::default() }, named: Vec::new(), untuned: None };
         }
-        let free = self.read(&Assumption::default());
+        let mut free = self.read(&Assumption::default());
         let named =
             free.named.iter().chain(self.launches.iter().flat_map(|it| &it.block_names)).cloned().collect();
         if let Some(failure) = &free.failure {
@@ -166,6 +173,7 @@ impl<'t> Instance<'t> {
                 untuned: None,
             };
         }
+        free.objection = free.objection.or_else(|| self.try_out(&mut free.facts));
         let plain = free
             .objection
             .as_ref()
@@ -176,10 +184,9 @@ impl<'t> Instance<'t> {
             }
             let tuned = settings.iter().map(|it| (it.name.clone(), it.axis)).collect();
             let reading = self.read(&Assumption { block: None, tuned });
-            set_by(
-                (reading.objection.is_none() && reading.failure.is_none()).then_some(reading.facts)?,
-                settings,
-            )
+            let is_sound = reading.objection.is_none() && reading.failure.is_none();
+            let mut facts = set_by(is_sound.then_some(reading.facts)?, settings)?;
+            self.try_out(&mut facts).is_none().then_some(facts)
         });
         match tuned {
             Some(facts) => Found { facts, named, untuned: Some(plain) },

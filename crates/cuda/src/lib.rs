@@ -28,6 +28,7 @@ mod launch;
 mod poly;
 mod preprocess;
 mod registers;
+mod trial;
 mod types;
 mod unit;
 mod walk;

@@ -25,7 +25,7 @@ pub const POINTER: Type = Type { bytes: 8, class: Class::Structure };
 const MAX_DEPTH: usize = 4;
 
 /// A type that the language or CUDA's headers supply.
-pub fn builtin(name: &str) -> Option<Type> {
+fn builtin(name: &str) -> Option<Type> {
     let sized = name.strip_suffix("_t").and_then(|it| it.trim_start_matches('u').strip_prefix("int"));
     if let Some(bits) = sized.and_then(|bits| bits.parse::<u32>().ok()) {
         return Some(Type { bytes: (bits / 8).max(1), class: Class::Integer });
@@ -58,6 +58,13 @@ impl<'t> Unit<'t> {
     /// `bound` holds the template's type parameters.
     pub fn type_of(&self, node: Option<Node<'t>>, bound: &[(&str, Type)]) -> Type {
         self.measure(node, bound, 0).unwrap_or(UNKNOWN)
+    }
+
+    pub fn is_type(&self, name: &str, bound: &[(&str, Type)]) -> bool {
+        builtin(name).is_some()
+            || name.ends_with("_t")
+            || self.types.contains_key(name)
+            || bound.iter().any(|it| it.0 == name)
     }
 
     fn measure(&self, node: Option<Node<'t>>, bound: &[(&str, Type)], depth: usize) -> Option<Type> {

@@ -150,6 +150,11 @@ impl<'t> Unit<'t> {
         self.source.text.get(node.byte_range()).unwrap_or_default()
     }
 
+    /// Where `part`, which came from [`Self::text`], starts.
+    pub fn offset(&self, part: &str) -> usize {
+        part.as_ptr().addr().wrapping_sub(self.source.text.as_ptr().addr())
+    }
+
     /// The text of `node` on one short line.
     pub fn quote(&self, node: Node) -> String {
         let line = self.text(node).split_whitespace().collect::<Vec<_>>().join(" ");
@@ -221,6 +226,43 @@ impl<'t> Unit<'t> {
     pub fn template_parameters(&self, function: Node<'t>) -> Vec<Node<'t>> {
         let template = function.parent().filter(|parent| parent.kind() == "template_declaration");
         template.and_then(|it| it.field("parameters")).map(Syntax::parts).unwrap_or_default()
+    }
+
+    /// The name of a template parameter, and whether it is a type.
+    pub fn template_parameter(&self, parameter: Node<'t>) -> (&'t str, bool) {
+        match parameter.kind().contains("type_parameter") {
+            true => (parameter.named_child(0).map_or("", |name| self.text(name)), true),
+            false => (self.declarator(parameter.field("declarator")).name, false),
+        }
+    }
+
+    /// The definition that device code reaches by calling `function` with so many `arguments`.
+    pub fn device_function(&self, function: Node<'t>, arguments: usize) -> Option<Node<'t>> {
+        let fits = |it: &Node<'t>| {
+            let parameters = self.parameters(*it);
+            let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
+            (needed..=parameters.len()).contains(&arguments)
+                && it.within("field_declaration_list").is_none()
+                && (self.has(*it, "__device__") || self.has(*it, "constexpr"))
+        };
+        let is_library = function.kind() == "qualified_identifier"
+            && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| self.text(function).starts_with(it));
+        self.functions.get(self.callee(function).0).filter(|_| !is_library)?.iter().copied().find(fits)
+    }
+
+    /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.
+    pub fn wrapped_shared(&self, structure: &str) -> Option<Node<'t>> {
+        let is_dynamic =
+            |it: &Node| it.kind() == "declaration" && self.has(*it, "extern") && self.has(*it, "__shared__");
+        self.types.get(structure)?.descendants().into_iter().find(is_dynamic)
+    }
+
+    /// The name and value in `tile<32> warp = …;`, which parses as two comparisons.
+    pub fn misread_declaration(&self, statement: Node<'t>) -> Option<(&'t str, Option<Node<'t>>)> {
+        let outer = statement.named_child(0).filter(|it| it.operator() == ">")?;
+        let (_, rest) = (outer.field("left").filter(|it| it.operator() == "<")?, outer.field("right")?);
+        let name = rest.field("left").filter(|_| rest.operator() == "=").unwrap_or(rest);
+        (name.kind() == "identifier").then(|| (self.text(name), rest.field("right")))
     }
 
     /// What is wrong where the parser stumbled.

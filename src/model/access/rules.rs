@@ -3,6 +3,7 @@
 use super::{Facts, Formula, Kernel};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
+const MOST_THREADS: u32 = 1024;
 
 /// How one axis of the grid is sized.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -90,7 +91,7 @@ pub fn shape<T: ToString + PartialEq + From<u8>>(sides: [T; 3], dimensions: usiz
 
 impl Axis {
     /// The threads that have work, where the grid is sized by threads.
-    pub(super) fn threads(&self) -> Option<&Formula> {
+    pub fn threads(&self) -> Option<&Formula> {
         if let Self::Threads(extent) | Self::Strided(extent) = self { Some(extent) } else { None }
     }
 }
@@ -100,8 +101,23 @@ impl Facts {
         self.axes.iter().rposition(|axis| *axis != Axis::Unused).map_or(1, |last| last + 1)
     }
 
+    /// Every block along the kernel's axes whose sides are `wanted`, from the `fewest` threads up.
+    pub fn shapes(&self, wanted: fn(u32) -> bool, fewest: u32) -> Vec<[u32; 3]> {
+        let mut blocks = vec![[1; 3]];
+        for axis in (0..3).filter(|&axis| self.axes[axis] != Axis::Unused) {
+            let longer = |block: [u32; 3]| {
+                let fitting = (1..=MOST_THREADS / block.iter().product::<u32>()).filter(|side| wanted(*side));
+                fitting.map(move |side| std::array::from_fn(|at| if at == axis { side } else { block[at] }))
+            };
+            blocks = blocks.into_iter().flat_map(longer).collect();
+        }
+        blocks.retain(|block| block.iter().product::<u32>() >= fewest);
+        blocks.sort_by_key(|block| (block.iter().product::<u32>(), *block));
+        blocks
+    }
+
     /// The blocks along each axis, where `most` is the device's limit. `None` if that is not known.
-    pub(crate) fn grid(&self, n: f64, block: [u32; 3], most: [u64; 3]) -> Option<[u64; 3]> {
+    pub fn grid(&self, n: f64, block: [u32; 3], most: [u64; 3]) -> Option<[u64; 3]> {
         let along = |axis: usize| {
             let cover =
                 |extent: &Formula, side: u32| (extent.at(n, block) / f64::from(side)).ceil().max(1.0) as u64;

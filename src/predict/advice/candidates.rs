@@ -4,7 +4,7 @@ use crate::{
     model::{
         Kernel,
         access::{
-            Axis, Freedom,
+            Freedom,
             traffic::{Machine, Traffic},
         },
     },
@@ -12,24 +12,6 @@ use crate::{
 };
 
 pub type Block = [u32; 3];
-
-const MOST_THREADS: u32 = 1024;
-
-/// Every block of these sides along the kernel's axes, with the fewest threads first.
-fn shapes(kernel: &Kernel, sides: &[u32], fewest: u32) -> Vec<Block> {
-    let mut blocks = vec![[1; 3]];
-    for axis in (0..3).filter(|&axis| kernel.0.axes[axis] != Axis::Unused) {
-        let longer = |block: Block| {
-            let room = MOST_THREADS / block.iter().product::<u32>();
-            let fitting = sides.iter().filter(move |side| **side <= room);
-            fitting.map(move |&side| std::array::from_fn(|at| if at == axis { side } else { block[at] }))
-        };
-        blocks = blocks.into_iter().flat_map(longer).collect();
-    }
-    blocks.retain(|block| block.iter().product::<u32>() >= fewest);
-    blocks.sort_by_key(|block| (block.iter().product::<u32>(), *block));
-    blocks
-}
 
 /// The traffic of `block`, or why it may not be used.
 pub fn check(kernel: &Kernel, machine: &Machine, n: u64, block: Block) -> Result<Traffic, String> {
@@ -41,11 +23,10 @@ pub fn check(kernel: &Kernel, machine: &Machine, n: u64, block: Block) -> Result
 /// These are powers of two that fill a warp, as the training data's are. Only where none of those is
 /// legal are odd blocks tried, and then smaller ones.
 pub fn legal(kernel: &Kernel, machine: &Machine, n: u64) -> Result<Vec<(Block, Traffic)>, String> {
-    let powers: Vec<_> = (0..=MOST_THREADS.ilog2()).map(|power| 1 << power).collect();
     let usual = match &kernel.0.freedom {
         Freedom::Fixed(block, _) => vec![*block],
         Freedom::Unknown(why) => return Err(why.clone()),
-        Freedom::Free => shapes(kernel, &powers, machine.warp_size()),
+        Freedom::Free => kernel.0.shapes(u32::is_power_of_two, machine.warp_size()),
     };
     let mut refusals = Vec::new();
     let mut sift = |blocks: Vec<Block>| -> Vec<_> {
@@ -57,7 +38,7 @@ pub fn legal(kernel: &Kernel, machine: &Machine, n: u64) -> Result<Vec<(Block, T
     let mut found = sift(usual);
     for fewest in [machine.warp_size(), 1] {
         if found.is_empty() && kernel.0.freedom == Freedom::Free {
-            found = sift(shapes(kernel, &Vec::from_iter(1..=MOST_THREADS), fewest));
+            found = sift(kernel.0.shapes(|_| true, fewest));
         }
     }
     match stats::group(refusals.into_iter().map(|why| (why, ())))

@@ -5,10 +5,7 @@ use super::{
     dependence::Dependence,
     value::{Kind, Value},
 };
-use crate::{
-    types::{self, UNKNOWN},
-    unit::Syntax,
-};
+use crate::{types::UNKNOWN, unit::Syntax};
 use tree_sitter::Node;
 
 const MAX_CALLS: usize = 12;
@@ -37,21 +34,7 @@ impl<'t> Walker<'t> {
             );
             return Value::default();
         }
-        let is_type = types::builtin(name).is_some()
-            || name.ends_with("_t")
-            || unit.types.contains_key(name)
-            || self.frame.types.iter().any(|it| it.0 == name);
-        let fits = |it: &&Node<'t>| {
-            let parameters = unit.parameters(**it);
-            let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
-            (needed..=parameters.len()).contains(&arguments.len())
-                && it.within("field_declaration_list").is_none()
-        };
-        let is_library = function.kind() == "qualified_identifier"
-            && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| unit.text(function).starts_with(it));
-        let defined = unit.functions.get(name).filter(|_| !is_library).into_iter().flatten().filter(fits);
-        let on_device = defined.copied().find(|it| unit.has(*it, "__device__") || unit.has(*it, "constexpr"));
-        match on_device {
+        match unit.device_function(function, arguments.len()) {
             _ if name.ends_with("_cast") && !given.is_empty() => {
                 let value = self.evaluate(arguments.first().copied());
                 self.cast(value, given.first().copied(), node)
@@ -65,7 +48,7 @@ impl<'t> Walker<'t> {
             {
                 address
             }
-            _ if is_type => self.evaluate(node.field("arguments")),
+            _ if unit.is_type(name, &self.frame.types) => self.evaluate(node.field("arguments")),
             _ => self.builtin(name, &given, &arguments, node).unwrap_or_else(|| {
                 let missing = unit.source.missing.iter().filter(|it| it.contains('.') && !is_system(it));
                 let missing = Vec::from_iter(missing.take(4).map(String::as_str)).join(", ");
@@ -82,10 +65,7 @@ impl<'t> Walker<'t> {
 
     /// The dynamic shared memory that a structure such as `SharedMemory<T>()` converts to.
     fn wrapped_shared(&mut self, name: &str, given: &[Node<'t>]) -> Option<Value> {
-        let is_dynamic = |it: &Node| {
-            it.kind() == "declaration" && self.unit.has(*it, "extern") && self.unit.has(*it, "__shared__")
-        };
-        let declaration = self.unit.types.get(name)?.descendants().into_iter().find(is_dynamic)?;
+        let declaration = self.unit.wrapped_shared(name)?;
         let address = self.array(declaration, &self.unit.declarator(declaration.field("declarator")), true);
         Some(self.repoint(
             address,
@@ -119,7 +99,7 @@ impl<'t> Walker<'t> {
                 .copied()
                 .or(parameter.field("default_value"))
                 .or(parameter.field("default_type"));
-            match self.template_parameter(parameter) {
+            match unit.template_parameter(parameter) {
                 (name, true) => types
                     .push((name, written.map_or(UNKNOWN, |it| unit.type_of(Some(it), &self.frame.types)))),
                 (name, false) if written.is_some() => constants.push((name, self.evaluate(written))),

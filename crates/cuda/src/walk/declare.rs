@@ -43,17 +43,9 @@ impl<'t> Walker<'t> {
         found
     }
 
-    /// The name of a template parameter, and whether it is a type.
-    pub(super) fn template_parameter(&self, parameter: Node<'t>) -> (&'t str, bool) {
-        match parameter.kind().contains("type_parameter") {
-            true => (parameter.named_child(0).map_or("", |name| self.unit.text(name)), true),
-            false => (self.unit.declarator(parameter.field("declarator")).name, false),
-        }
-    }
-
     pub(super) fn enter_kernel(&mut self, kernel: Node<'t>, arguments: &[Argument<'t>]) {
         for (at, parameter) in self.unit.template_parameters(kernel).into_iter().enumerate() {
-            let ((name, is_type), argument) = (self.template_parameter(parameter), arguments.get(at));
+            let ((name, is_type), argument) = (self.unit.template_parameter(parameter), arguments.get(at));
             if is_type {
                 let written = argument.map(|it| it.node).or(parameter.field("default_type"));
                 self.frame.types.push((name, written.map_or(UNKNOWN, |it| self.unit.type_of(Some(it), &[]))));

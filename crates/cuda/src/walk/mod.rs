@@ -18,6 +18,7 @@ mod statement;
 mod value;
 mod verdict;
 
+pub use builtin::is_standard;
 pub use verdict::Reading;
 
 use crate::{

@@ -81,7 +81,7 @@ impl<'t> Walker<'t> {
                 return Flow { is_cut: true, returns: true, ..Flow::default() };
             }
             "declaration" => self.declaration(node),
-            "expression_statement" if let Some((name, value)) = self.misread_declaration(node) => {
+            "expression_statement" if let Some((name, value)) = self.unit.misread_declaration(node) => {
                 let value = self.evaluate(value);
                 self.bind(name, value, Kind::Scalar);
             }
@@ -100,14 +100,6 @@ impl<'t> Walker<'t> {
             _ => self.fail(node, &format!("has `{}`, which cannot be analysed", self.unit.quote(node))),
         }
         Flow::default()
-    }
-
-    /// The name and value in `tile<32> warp = …;`, which parses as two comparisons.
-    fn misread_declaration(&self, statement: Node<'t>) -> Option<(&'t str, Option<Node<'t>>)> {
-        let outer = statement.named_child(0).filter(|it| it.operator() == ">")?;
-        let (_, rest) = (outer.field("left").filter(|it| it.operator() == "<")?, outer.field("right")?);
-        let name = rest.field("left").filter(|_| rest.operator() == "=").unwrap_or(rest);
-        (name.kind() == "identifier").then(|| (self.unit.text(name), rest.field("right")))
     }
 
     /// Each variable becomes either what it is or what it is in `other`.

@@ -1,0 +1,110 @@
+//! Entering the kernel, and the functions that it calls.
+
+use super::{
+    expression::REAL_ARGUMENT,
+    machine::{Frame, Machine, Place, Step, Stop},
+    memory::Space,
+    value::{Kind, Value},
+};
+use crate::{types::Class, unit::Syntax, walk::is_standard};
+use std::mem::replace;
+use tree_sitter::Node;
+
+impl<'t> Machine<'_, 't> {
+    pub fn enter_kernel(&mut self) -> Step<'t, ()> {
+        let (unit, kernel) = (self.subject.unit, self.subject.kernel);
+        for (at, parameter) in unit.template_parameters(kernel).into_iter().enumerate() {
+            let ((name, is_type), argument) =
+                (unit.template_parameter(parameter), self.subject.arguments.get(at));
+            if is_type {
+                let written = argument.map(|it| it.node).or(parameter.field("default_type"));
+                self.frame.types.push((name, unit.type_of(written, &[])));
+                continue;
+            }
+            let constant = argument.and_then(|it| it.constant.as_ref());
+            let setting = constant.and_then(|it| self.tuned(&it.origin.as_ref()?.name)).or(self.tuned(name));
+            let value = match parameter.field("default_value") {
+                _ if let Some(side) = setting => side,
+                _ if self.subject.source.arguments.iter().any(|it| it.0 == name) => self.symbol(name),
+                _ if let Some(constant) = constant => Value::integer(constant.value as f64),
+                Some(default) if argument.is_none() => self.evaluate(Some(default))?,
+                _ => self.symbol(name),
+            };
+            self.frame.names.push((name, Place::Value(value)));
+        }
+        for parameter in unit.parameters(kernel) {
+            let declarator = unit.declarator(parameter.field("declarator"));
+            let given = match self.type_of(parameter.field("type")).class {
+                _ if declarator.pointers + declarator.sizes.len() > 0 => {
+                    self.array(parameter, &declarator, Space::Global)?
+                }
+                Class::Real => Place::Value(Value::new(Kind::Real, REAL_ARGUMENT)),
+                _ => Place::Value(self.symbol(declarator.name)),
+            };
+            let place = self.initialise(parameter, &declarator, given)?;
+            self.frame.names.push((declarator.name, place));
+        }
+        self.run(kernel.field("body"))
+    }
+
+    pub fn call(&mut self, node: Node<'t>) -> Step<'t> {
+        let (unit, function) = (self.subject.unit, node.field("function").ok_or(Stop::Unknown(node))?);
+        let arguments = node.field("arguments").map(Syntax::parts).unwrap_or_default();
+        if function.kind() == "field_expression" {
+            let group = self.evaluate(function.field("argument"))?;
+            return self.method(&group, unit.declarator(function.field("field")).name, &arguments, node);
+        }
+        let (name, given) = unit.callee(function);
+        match unit.device_function(function, arguments.len()) {
+            _ if name.ends_with("_cast") && !given.is_empty() => {
+                let value = self.evaluate(arguments.first().copied())?;
+                Ok(self.cast(value, given.first().copied()))
+            }
+            Some(definition) if !is_standard(name) => {
+                self.scoped(|this| this.inline(definition, &given, &arguments))
+            }
+            _ if let Some(inner) = unit.wrapped_shared(name) => {
+                let array = self.array(inner, &unit.declarator(inner.field("declarator")), Space::Shared)?;
+                let element = self.type_of(given.first().copied());
+                Ok(self.read(&array, node)?.converted(&Kind::Pointer(element, Vec::new())))
+            }
+            _ if unit.is_type(name, &self.frame.types) => {
+                let kind = Kind::of(self.type_of(Some(function)).class);
+                Ok(self.evaluate(node.field("arguments"))?.converted(&kind))
+            }
+            _ => self.builtin(name, &given, &arguments, node),
+        }
+    }
+
+    fn inline(&mut self, function: Node<'t>, given: &[Node<'t>], arguments: &[Node<'t>]) -> Step<'t> {
+        let (unit, mut frame, mut passed) = (self.subject.unit, Frame::default(), Vec::new());
+        for (at, parameter) in unit.template_parameters(function).into_iter().enumerate() {
+            let written = given
+                .get(at)
+                .copied()
+                .or(parameter.field("default_value"))
+                .or(parameter.field("default_type"));
+            match unit.template_parameter(parameter) {
+                (name, true) => frame.types.push((name, self.type_of(written))),
+                (_, false) if written.is_none() => return Err(Stop::Unknown(parameter)),
+                (name, false) => frame.names.push((name, Place::Value(self.evaluate(written)?))),
+            }
+        }
+        for (at, parameter) in unit.parameters(function).into_iter().enumerate() {
+            let declarator = unit.declarator(parameter.field("declarator"));
+            let written = arguments.get(at).copied().or(parameter.field("default_value"));
+            passed.push((parameter, self.argument(&declarator, written)?, declarator));
+        }
+
+        let (caller, threads) = (replace(&mut self.frame, frame), self.active.clone());
+        for (parameter, given, declarator) in passed {
+            let place = self.initialise(parameter, &declarator, given)?;
+            self.frame.names.push((declarator.name, place));
+        }
+        self.run(function.field("body"))?;
+        self.active = threads;
+        let result = self.cast(self.merge(&self.frame.returned), Some(function));
+        self.frame = caller;
+        Ok(result)
+    }
+}

@@ -1,0 +1,267 @@
+//! The threads of one run, which take each step together, and their variables.
+
+use super::{
+    Subject,
+    memory::{Access, Fault, Memory, Visitor},
+    value::{Kind, Value},
+};
+use crate::types::{Class, Type};
+use std::ops::Range;
+use tree_sitter::Node;
+use warpbook::internal::{Setting, shape};
+
+/// What reading a node of the syntax tree and visiting a cell cost, in one thread's operations.
+const NODE_COST: usize = 200;
+const VISIT_COST: usize = 6;
+const MAX_DEPTH: usize = 250;
+
+pub struct Launch {
+    pub n: u64,
+    pub block: [u32; 3],
+    pub grid: [u64; 3],
+    /// The blocks that are run.
+    pub window: [Range<u64>; 3],
+}
+
+impl Launch {
+    pub fn block_size(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    pub fn threads(&self) -> u64 {
+        let count = |all: u64, range: &Range<u64>| all.saturating_mul(range.end.saturating_sub(range.start));
+        self.window.iter().fold(self.block_size().into(), count)
+    }
+}
+
+/// Why a run ends early.
+pub enum Stop<'t> {
+    /// It met something that it cannot run.
+    Unknown(Node<'t>),
+    /// It ran out of fuel.
+    Spent,
+    /// The block matters, for this reason.
+    Unsafe(String),
+}
+
+pub type Step<'t, T = Value> = Result<T, Stop<'t>>;
+
+/// Threads by number, in order.
+pub type Threads = Vec<u32>;
+
+#[derive(Clone)]
+pub enum Place {
+    Variable(usize),
+    Memory(Type, Value),
+    Value(Value),
+}
+
+pub struct Variable {
+    /// By thread, whichever are active.
+    value: Value,
+    /// Whether it keeps its kind, which `auto` and an unknown type leave open.
+    is_typed: bool,
+    /// How many threads declared it.
+    owners: usize,
+}
+
+/// One call in progress.
+#[derive(Default)]
+pub struct Frame<'t> {
+    pub names: Vec<(&'t str, Place)>,
+    pub types: Vec<(&'t str, Type)>,
+    pub returned: Vec<(Threads, Value)>,
+    /// The threads that have left the innermost loop, and that have ended its turn.
+    pub broken: Threads,
+    pub continued: Threads,
+}
+
+pub struct Machine<'a, 't> {
+    pub subject: Subject<'a, 't>,
+    pub settings: &'a [Setting],
+    pub launch: &'a Launch,
+    pub memory: Memory,
+    pub frame: Frame<'t>,
+    pub variables: Vec<Variable>,
+    /// The threads that run the present code. A value has a number for each of these.
+    pub active: Threads,
+    pub visitors: Vec<Visitor>,
+    /// `threadIdx` and `blockIdx` along each axis, by thread.
+    pub coordinates: Vec<Value>,
+    pub fuel: usize,
+    depth: usize,
+}
+
+impl<'a, 't> Machine<'a, 't> {
+    pub fn new(subject: Subject<'a, 't>, settings: &'a [Setting], launch: &'a Launch, fuel: usize) -> Self {
+        let (active, size) = (Vec::from_iter(0..launch.threads() as u32), launch.block_size());
+        let visitor = |&thread: &u32| {
+            let warp = 1_u32.wrapping_shl(thread % size / subject.source.warp_size);
+            Visitor { thread, block: thread / size, warp, phase: 0 }
+        };
+        let mut apart = 1;
+        let coordinate = |range: Range<u64>| {
+            let (below, length) = (apart, (range.end - range.start) as u32);
+            apart *= length;
+            let lanes = active.iter().map(|it| range.start as f64 + f64::from(it / below % length)).collect();
+            Value { kind: Kind::Integer, lanes }
+        };
+        let ranges = launch.block.iter().map(|&side| 0..side.into()).chain(launch.window.clone());
+        let (coordinates, visitors) =
+            (ranges.map(coordinate).collect(), active.iter().map(visitor).collect());
+        let (memory, frame, variables, depth) = Default::default();
+        Self {
+            subject,
+            settings,
+            launch,
+            memory,
+            frame,
+            variables,
+            active,
+            visitors,
+            coordinates,
+            fuel,
+            depth,
+        }
+    }
+
+    fn spend(&mut self, operations: usize) -> Step<'t, ()> {
+        self.fuel = self.fuel.checked_sub(operations).ok_or(Stop::Spent)?;
+        Ok(())
+    }
+
+    /// Runs `work` one level deeper, and charges for it.
+    pub fn descend<T>(&mut self, work: impl FnOnce(&mut Self) -> Step<'t, T>) -> Step<'t, T> {
+        self.spend(if self.depth < MAX_DEPTH { NODE_COST + self.active.len() } else { usize::MAX })?;
+        self.depth += 1;
+        let result = work(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// The active threads for which `test` is false, and true.
+    pub fn split(&self, test: &Value) -> [Threads; 2] {
+        let mut sides = [Threads::new(), Threads::new()];
+        for (at, &thread) in self.active.iter().enumerate() {
+            sides[usize::from(test.at(at) != 0.0)].push(thread);
+        }
+        sides
+    }
+
+    pub fn rejoin(&mut self, others: Threads) {
+        if !others.is_empty() {
+            self.active.extend(others);
+            self.active.sort();
+        }
+    }
+
+    /// The active threads' part of a value that is held by thread.
+    pub fn gather(&self, whole: &Value) -> Value {
+        if whole.uniform().is_some() || self.active.len() == self.visitors.len() {
+            return whole.clone();
+        }
+        Value {
+            kind: whole.kind.clone(),
+            lanes: self.active.iter().map(|&it| whole.lanes[it as usize]).collect(),
+        }
+    }
+
+    /// The reverse: `whole`, but with `part` for these `threads`.
+    pub fn scatter(&self, mut whole: Value, threads: &[u32], part: &Value) -> Value {
+        if let Some(number) = whole.uniform() {
+            whole.lanes = std::iter::repeat_n(number, self.visitors.len()).collect();
+        }
+        let lanes = std::rc::Rc::make_mut(&mut whole.lanes);
+        threads.iter().enumerate().for_each(|(at, &thread)| lanes[thread as usize] = part.at(at));
+        Value { kind: whole.kind.wider(&part.kind), ..whole }
+    }
+
+    /// One value from those that parts of the active threads came to.
+    pub fn merge(&self, parts: &[(Threads, Value)]) -> Value {
+        match parts {
+            [(threads, only)] if threads.len() == self.active.len() => only.clone(),
+            _ => self.gather(&parts.iter().fold(Value::default(), |all, it| self.scatter(all, &it.0, &it.1))),
+        }
+    }
+
+    /// A new variable of the active threads.
+    pub fn allocate(&mut self, value: Value, is_typed: bool) -> Place {
+        self.variables.push(Variable { value: self.spread(value), is_typed, owners: self.active.len() });
+        Place::Variable(self.variables.len() - 1)
+    }
+
+    /// The active threads' `value` by thread, where that of the others does not matter.
+    pub fn spread(&self, value: Value) -> Value {
+        if value.uniform().is_some() || self.active.len() == self.visitors.len() {
+            return value;
+        }
+        self.scatter(Value::default(), &self.active, &value)
+    }
+
+    pub fn read(&mut self, place: &Place, node: Node<'t>) -> Step<'t> {
+        match place {
+            Place::Value(value) => Ok(value.clone()),
+            Place::Variable(slot) => {
+                Ok(self.gather(&self.variables.get(*slot).ok_or(Stop::Unknown(node))?.value))
+            }
+            Place::Memory(element, address) => self.visit(*element, address, node, |_| Access::Load),
+        }
+    }
+
+    /// Returns what was stored.
+    pub fn write(&mut self, place: &Place, value: Value, node: Node<'t>) -> Step<'t> {
+        match place {
+            Place::Variable(slot) if let Some(variable) = self.variables.get_mut(*slot) => {
+                let (old, owners) = (std::mem::take(&mut variable.value), variable.owners);
+                let value = if variable.is_typed { value.converted(&old.kind) } else { value };
+                self.variables[*slot].value = match owners == self.active.len() {
+                    true => self.spread(value.clone()),
+                    false => self.scatter(old, &self.active, &value),
+                };
+                Ok(value)
+            }
+            Place::Memory(element, address) => {
+                let value = value.converted(&Kind::of(element.class));
+                self.visit(*element, address, node, |at| Access::Store(value.at(at)))?;
+                Ok(value)
+            }
+            _ => Err(Stop::Unknown(node)),
+        }
+    }
+
+    /// Has each active thread do its `access`, and returns what they found.
+    pub fn visit(
+        &mut self,
+        element: Type,
+        address: &Value,
+        node: Node<'t>,
+        access: impl Fn(usize) -> Access,
+    ) -> Step<'t> {
+        if element.class == Class::Structure {
+            return Err(Stop::Unknown(node));
+        }
+        self.spend(VISIT_COST * self.active.len())?;
+        let mut found = Vec::with_capacity(self.active.len());
+        for (at, &thread) in self.active.iter().enumerate() {
+            match self.memory.visit(address.at(at), element, self.visitors[thread as usize], access(at)) {
+                Ok(number) => found.push(number),
+                Err(Fault::Stray) => return Err(Stop::Unknown(node)),
+                Err(Fault::Race(array)) => {
+                    let (block, place) = (shape(self.launch.block, 1), self.subject.unit.place(node));
+                    return Err(Stop::Unsafe(format!(
+                        "in a trial run with a block of {block}, two warps raced for {array} on {place}, with no barrier between them"
+                    )));
+                }
+            }
+        }
+        Ok(Value { kind: Kind::of(element.class), lanes: found.into() })
+    }
+
+    pub fn barrier(&mut self) {
+        let size = self.launch.block_size();
+        for threads in self.active.chunk_by(|a, b| a / size == b / size) {
+            let first = (threads[0] / size * size) as usize;
+            self.visitors[first..first + size as usize].iter_mut().for_each(|it| it.phase += 1);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The memory of one run. An address is an array's number times [`SPAN`], plus a byte offset.
+
+use crate::types::{Class, Type};
+use foldhash::fast::FixedState;
+use std::collections::HashMap;
+
+const SPAN: i64 = 1 << 44;
+/// What shared and local memory hold until they are set.
+const UNSET: f64 = 7919.0;
+/// Sums that are taken in another order differ by far less than this share.
+const TOLERANCE: f64 = 1e-9;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Space {
+    Global,
+    Shared,
+    Local,
+}
+
+/// Who reaches into memory, and when.
+#[derive(Clone, Copy, Default)]
+pub struct Visitor {
+    pub thread: u32,
+    pub block: u32,
+    /// One bit, for its warp within the block.
+    pub warp: u32,
+    /// The barriers that its block has passed.
+    pub phase: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Cell {
+    value: f64,
+    element: Type,
+    /// The latest visitor of shared memory, or writer of global memory.
+    latest: Option<Visitor>,
+    /// The warps that have loaded it, stored to it and updated it atomically since the last barrier.
+    warps: [u32; 3],
+}
+
+#[derive(Clone, Copy)]
+pub enum Access {
+    Load,
+    Store(f64),
+    Atomic(fn(f64, f64) -> f64, f64),
+}
+
+struct Array {
+    name: String,
+    /// Where it is declared.
+    identity: usize,
+    space: Space,
+    /// By owner and offset.
+    cells: HashMap<(u32, i64), Cell, FixedState>,
+}
+
+#[derive(Default)]
+pub struct Memory(Vec<Array>);
+
+pub enum Fault {
+    /// An address that belongs to no array.
+    Stray,
+    /// Two warps use the array with no barrier between them.
+    Race(String),
+}
+
+impl Array {
+    /// What it holds at first. Input is positive, so that it will do for an index or a logarithm.
+    fn initial(&self, offset: i64, element: Type) -> f64 {
+        if self.space != Space::Global {
+            return UNSET;
+        }
+        let mix = |it: u64| (it ^ it >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let draw = ((mix(mix(offset as u64 ^ (self.identity as u64) << 40)) >> 32) % 1000) as f64;
+        if element.class == Class::Integer { draw } else { 0.5 + draw / 1024.0 }
+    }
+}
+
+impl Memory {
+    /// The address of the array that is declared at `identity`.
+    pub fn declare(&mut self, name: &str, identity: usize, space: Space) -> f64 {
+        let known = self.0.iter().position(|it| it.identity == identity).unwrap_or_else(|| {
+            self.0.push(Array { name: name.into(), identity, space, cells: HashMap::default() });
+            self.0.len() - 1
+        });
+        ((known as i64 + 1) * SPAN) as f64
+    }
+
+    /// Returns what was at `address`.
+    pub fn visit(&mut self, address: f64, element: Type, by: Visitor, access: Access) -> Result<f64, Fault> {
+        let number = (address as i64).saturating_add(SPAN / 2) / SPAN;
+        let array = self.0.get_mut((number as usize).wrapping_sub(1)).ok_or(Fault::Stray)?;
+        let offset = address as i64 - number * SPAN;
+        let owner = match array.space {
+            Space::Global => 0,
+            Space::Shared => by.block,
+            Space::Local => by.thread,
+        };
+        let (value, space) = (array.initial(offset, element), array.space);
+        if matches!(access, Access::Load) && space != Space::Shared {
+            return Ok(array.cells.get(&(owner, offset)).map_or(value, |it| it.value));
+        }
+        let cell = array.cells.entry((owner, offset)).or_insert(Cell {
+            value,
+            element,
+            latest: None,
+            warps: [0; 3],
+        });
+        let (old, latest) = (cell.value, cell.latest.replace(by));
+        let is_unordered =
+            |it: Visitor| it.thread != by.thread && (it.block != by.block || it.phase == by.phase);
+        cell.value = match access {
+            Access::Load => old,
+            // Which of two threads stores last is not for the block to decide.
+            Access::Store(new)
+                if space == Space::Global && new != old && latest.is_some_and(is_unordered) =>
+            {
+                f64::NAN
+            }
+            Access::Store(new) => new,
+            Access::Atomic(combine, operand) => combine(old, operand),
+        };
+        if space == Space::Shared {
+            if latest.is_some_and(|it| it.phase != by.phase) {
+                cell.warps = [0; 3];
+            }
+            let [loads, stores, atomics] = cell.warps;
+            let (kind, rivals) = match access {
+                // Where each warp has stored the same value, each may read it.
+                Access::Load => (0, atomics | if stores & by.warp == 0 { stores } else { 0 }),
+                Access::Store(new) if new == old && stores == 0 => return Ok(old),
+                Access::Store(new) if new == old => (1, atomics),
+                Access::Store(_) => (1, loads | stores | atomics),
+                Access::Atomic(..) => (2, loads | stores),
+            };
+            cell.warps[kind] |= by.warp;
+            if rivals & !by.warp != 0 {
+                return Err(Fault::Race(array.name.clone()));
+            }
+        }
+        Ok(old)
+    }
+
+    /// The first element of global memory that is not the same in `other`.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let agree = |a: f64, b: f64| {
+            a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() < TOLERANCE * (1.0 + a.abs().min(b.abs()))
+        };
+        let mut all = Vec::new();
+        for (own, theirs) in [(self, other), (other, self)] {
+            for array in own.0.iter().filter(|it| it.space == Space::Global) {
+                let twin = theirs.0.iter().find(|it| it.identity == array.identity);
+                for (key, cell) in &array.cells {
+                    let found = twin.and_then(|it| it.cells.get(key));
+                    if !agree(
+                        cell.value,
+                        found.map_or_else(|| array.initial(key.1, cell.element), |it| it.value),
+                    ) {
+                        all.push((&array.name, key.1 / i64::from(cell.element.bytes)));
+                    }
+                }
+            }
+        }
+        all.into_iter().min().map(|(name, index)| format!("{name}[{index}]"))
+    }
+}

@@ -1,6 +1,6 @@
 //! A search for wrong advice: each kernel is edited at one token, and run under blocks that are still allowed.
 
-use super::emulated::{KERNELS, emulate, legal_launches, names, sizes};
+use super::emulated::{KERNELS, emulate, free_names, legal_launches, sizes};
 use std::{collections::BTreeSet, sync::Mutex, thread};
 use warpbook_cuda::Source;
 
@@ -62,7 +62,7 @@ fn agrees(name: &str, code: &str) -> Option<bool> {
 fn no_more_edits_get_wrong_advice_than_are_known() {
     let (helpers, _) = KERNELS.split_once("KERNEL(guarded)").unwrap();
     let mut worse = Vec::new();
-    for name in names().into_iter().filter(|name| !name.starts_with("tied_")) {
+    for name in free_names() {
         let body =
             KERNELS.split_once(&format!("KERNEL({name})")).unwrap().1.split("\nKERNEL").next().unwrap();
         let (all, verdicts) = (edits(body), Mutex::new(Vec::new()));

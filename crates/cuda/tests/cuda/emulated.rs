@@ -11,12 +11,17 @@ const DIVIDING: [&str; 5] = ["unguarded", "halo", "counts_overhang", "tiles_roun
 /// The kernel's name, the values of `TILE` and `WIDTH`, and the rest of the call to `launch`.
 pub type Run = (String, u32, String);
 
-pub fn names() -> Vec<&'static str> {
+fn names() -> Vec<&'static str> {
     KERNELS.lines().filter_map(|line| line.strip_prefix("KERNEL(")?.split(')').next()).collect()
 }
 
+/// The kernels that give the same result under many blocks.
+pub fn free_names() -> impl Iterator<Item = &'static str> {
+    names().into_iter().filter(|name| !name.starts_with("tied_"))
+}
+
 /// The one kernel with the helpers above the first, so that it shares its macros with no other.
-fn alone(name: &str) -> Source {
+pub fn alone(name: &str) -> Source {
     let hide =
         |text: String, other: &str| text.replace(&format!("KERNEL({other})"), &format!("void {other}()"));
     Source::new(&names().into_iter().filter(|other| *other != name).fold(KERNELS.to_owned(), hide))
@@ -80,7 +85,7 @@ pub fn legal_launches(source: &Source, name: &str, n: u64) -> Vec<Run> {
 /// Compares up to `most` of the legal launches of each kernel and size.
 fn compare_launches(most: usize, checksums: impl Fn(&[Run]) -> Result<Vec<String>, String>) {
     let (mut runs, mut groups) = (Vec::new(), Vec::new());
-    for name in names().into_iter().filter(|name| !name.starts_with("tied_")) {
+    for name in free_names() {
         let source = alone(name);
         for n in sizes(name) {
             let (all, first) = (legal_launches(&source, name, n), runs.len());

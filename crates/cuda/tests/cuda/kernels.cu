@@ -422,3 +422,33 @@ KERNEL(tied_halo_of_zeros) {
     __syncthreads();
     out[place()] = tile[threadIdx.x];
 }
+
+KERNEL(tied_tree_drops_values) {
+    __shared__ int part[256];
+    part[threadIdx.x] = place() < n ? in[place()] : 0;
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half) part[threadIdx.x] += part[threadIdx.x + half] / 2;
+    }
+    if (threadIdx.x == 0) atomicAdd(out, part[0]);
+}
+
+KERNEL(tied_sum_of_maxima) {
+    __shared__ int part[256];
+    int t = threadIdx.x;
+    part[t] = place() < n ? in[place()] : 0;
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half && part[t + half] > part[t]) part[t] = part[t + half];
+    }
+    if (t == 0) atomicAdd(out, part[0]);
+}
+
+KERNEL(tied_counter_from_one) {
+    __shared__ int bins[100];
+    for (int i = threadIdx.x; i < 100; i += blockDim.x) bins[i] = 1;
+    __syncthreads();
+    if (place() < n) atomicAdd(&bins[in[place()] % 100], 1);
+    __syncthreads();
+    for (int i = threadIdx.x; i < 100; i += blockDim.x) atomicAdd(&out[i], bins[i]);
+}

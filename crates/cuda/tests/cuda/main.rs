@@ -5,6 +5,7 @@ mod emulated;
 mod launches;
 mod reading;
 mod strides;
+mod trials;
 
 use warpbook::prelude::*;
 use warpbook_cuda::Source;

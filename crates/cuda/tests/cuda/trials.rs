@@ -1,0 +1,95 @@
+//! What the trial run of a kernel's blocks finds, and what it says when it cannot run.
+
+use super::{
+    advise, assert_has, cell,
+    emulated::{alone, emulate, free_names},
+};
+use warpbook_cuda::Source;
+
+const UNTRIED: &str = "no trial run compared its blocks";
+
+/// A sum in which threads past the end add `pad`, so that its block is free only if `code` leaves that 0.
+fn padded_sum(name: &str, code: &str) -> String {
+    format!(
+        "__global__ void {name}(const int *in, int *out, int n) {{
+             __shared__ int part[256];
+             int t = threadIdx.x, i = blockIdx.x * blockDim.x + t, pad = 0;
+             {code}
+             part[t] = i < n ? in[i] : pad;
+             for (int half = blockDim.x / 2; half > 0; half /= 2) {{
+                 __syncthreads();
+                 if (t < half) part[t] += part[t + half];
+             }}
+             if (t == 0) atomicAdd(out, part[0]);
+         }}\n"
+    )
+}
+
+#[test]
+fn a_trial_computes_as_a_compiler_does() {
+    let helpers = "__device__ void twice(int &it) { it *= 2; }
+        __device__ void set(int *it, int to = 4) { *it = to; }
+        __device__ int sign(float it) { if (it < 0) return -1; return it > 0; }
+        template <int BY, class T> __device__ T scaled(T it) { return BY * it; }\n";
+    let cases = [
+        ("pad = -7 / 2 * 10 + -7 % 2;", -31),
+        ("pad = 7 / 2.0f * 3;", 10),
+        ("pad = (int)2.9 + static_cast<int>(-1.5) + int(0.5);", 1),
+        ("pad = (5 << 3 | 3) ^ (~2 & 0xf) ^ 96 >> 4;", 32),
+        ("int a = 1, b = a++, c = --a; pad = 100 * a + 10 * b + c;", 111),
+        ("int a = 0; bool b = a && (a = 5), c = !a || (a = 7); pad = a + b + 2 * c;", 2),
+        ("for (int k = 0; ; k++) { if (k % 2) continue; if (k > 6) break; pad += k; }", 12),
+        ("do pad += 3; while (pad < 0); while (pad < 20) pad *= 2;", 24),
+        ("int a = 2; { int a = 5; pad = a; } pad += a;", 7),
+        ("int own[4] = {3, 4}, *at = own + 1; pad = 10 * *at + at[1] + at[-1];", 43),
+        ("int own[2][3]; own[0][2] = 5, own[1][0] = 6; pad = own[0][2] * own[1][0];", 30),
+        ("set(&pad); twice(pad);", 8),
+        ("pad = 100 * sign(0.5f) + 10 * sign(0) + sign(-2) + scaled<3, int>(2.5);", 105),
+        ("pad = sizeof(double) + ceil(n / 1e6);", 9),
+    ];
+    let kernel = |at: usize, off: i32| {
+        padded_sum(&format!("k{at}"), &format!("{} pad -= {};", cases[at].0, cases[at].1 + off))
+    };
+    let launches = ["{2,1,1}, {32,1,1}, 0, 45", "{1,1,1}, {128,1,1}, 0, 45"];
+    let runs = (0..cases.len()).flat_map(|at| launches.map(|rest| (format!("k{at}"), 16, rest.into())));
+    let program = helpers.to_owned() + &String::from_iter((0..cases.len()).map(|at| kernel(at, 0)));
+    let sums = emulate(&Vec::from_iter(runs), &program, "").unwrap();
+
+    for (at, (code, _)) in cases.iter().enumerate() {
+        assert_eq!(sums[2 * at], sums[2 * at + 1], "C++ gives another value for {code}");
+        let [right, wrong] = [0, 1].map(|off| Source::new(&(helpers.to_owned() + &kernel(at, off))));
+        let name = format!("k{at}");
+        assert_eq!(cell(&right, &name, 128, "status"), "advised", "{}", advise(&right, &name, 128));
+        assert_has(cell(&wrong, &name, 128, "reason"), "left different values in out[0]");
+    }
+}
+
+#[test]
+fn a_missing_barrier_is_found_with_its_line() {
+    let racing = Source::new(&padded_sum("k", "part[t] = 1; __syncthreads(); pad = part[0] - 1;"));
+    assert_has(cell(&racing, "k", 128, "reason"), "two warps raced for part on line 5");
+}
+
+#[test]
+fn a_kernel_that_cannot_be_tried_keeps_its_advice_and_says_so() {
+    for (code, cause) in [
+        ("switch (n) { case 1: pad = 0; }", "line 4 has `switch"),
+        ("for (int k = 0; k < n * n * n * n; k++) pad *= 2;", "quick to run"),
+        ("while (n > 0) pad *= 2;", "quick to run"),
+        ("int own[1 << 30] = {};", "quick to run"),
+        ("pad = *(int *)8;", "line 4 has `*(int *)8`"),
+    ] {
+        let source = Source::new(&padded_sum("k", code));
+        assert_eq!(cell(&source, "k", 128, "status"), "advised", "{}", advise(&source, "k", 128));
+        assert_has(advise(&source, "k", 128), UNTRIED);
+        assert_has(advise(&source, "k", 128), cause);
+    }
+}
+
+#[test]
+fn the_kernels_that_the_emulator_checks_are_all_tried() {
+    for name in free_names() {
+        let advice = advise(&alone(name), name, 192).to_string();
+        assert!(!advice.contains(UNTRIED), "{advice}");
+    }
+}

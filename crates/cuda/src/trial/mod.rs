@@ -20,8 +20,9 @@ use warpbook::{
     model::Kernel,
 };
 
-/// Sizes smaller than most blocks, and larger than any. Each is for a kernel that the ones before do not suit.
-const SIZES: [&[u64]; 2] = [&[45, 64, 192], &[1069, 2048]];
+/// Sizes smaller than most blocks, larger than any, and in between for a kernel that is too slow at those. In
+/// each group the first is used that two legal blocks suit.
+const SIZES: [&[u64]; 3] = [&[45, 64, 192], &[1069, 2048], &[141, 256]];
 const MAX_BLOCKS: usize = 6;
 /// The most threads in one run.
 const MAX_THREADS: u64 = 1 << 14;
@@ -106,6 +107,7 @@ impl<'t> Subject<'_, 't> {
         for sizes in SIZES {
             let planned = sizes.iter().map(|&n| launches(facts, n, self.source.warp_size));
             match self.compare(facts, &{ planned }.find(|it| it.len() > 1).unwrap_or_default()) {
+                Ok(true) if is_tried => return None,
                 Ok(is_compared) => is_tried |= is_compared,
                 Err(Stop::Unsafe(why)) => return Some(why),
                 Err(Stop::Unknown(node)) => {

@@ -223,6 +223,62 @@ KERNEL(tiles_unguarded) {
     if (place() < n) out[place()] = sum;
 }
 
+KERNEL(interleaved_tree) {
+    extern __shared__ int pool[];
+    int t = threadIdx.x;
+    pool[t] = 0;
+    if (place() < n * n) pool[t] = in[place()];
+    __syncthreads();
+    for (int apart = 1; apart < blockDim.x; apart *= 2) {
+        if (t % (2 * apart) == 0) pool[t] += pool[t + apart];
+        __syncthreads();
+    }
+    if (t == 0) atomicAdd(out, pool[0]);
+}
+
+KERNEL(below_row_maximum) {
+    __shared__ int best[256];
+    int t = threadIdx.x, own = 0;
+    for (int i = t; i < n; i += blockDim.x)
+        if (in[blockIdx.x * n + i] > own) own = in[blockIdx.x * n + i];
+    best[t] = own;
+    __syncthreads();
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        if (t < half && best[t + half] > best[t]) best[t] = best[t + half];
+        __syncthreads();
+    }
+    for (int i = t; i < n; i += blockDim.x) out[blockIdx.x * n + i] = best[0] - in[blockIdx.x * n + i];
+}
+
+KERNEL(dot_by_warps) {
+    int sum = 0;
+    for (int i = place(); i < n * n; i += blockDim.x * gridDim.x) sum += in[i] % 7 * in[i + 1];
+    sum = warp_sum(sum);
+    if (threadIdx.x % 32 == 0) atomicAdd(out, sum);
+}
+
+KERNEL(shared_counter) {
+    __shared__ int count;
+    if (threadIdx.x == 0) count = 0;
+    __syncthreads();
+    if (place() < n * n && in[place()] > 500) atomicAdd(&count, 1);
+    __syncthreads();
+    if (threadIdx.x == 0) atomicAdd(out, count);
+}
+
+KERNEL(vector_in_tiles) {
+    __shared__ int tile[WIDTH];
+    int row = blockIdx.x * WIDTH + threadIdx.x, sum = 0;
+    for (int first = 0; first < n; first += WIDTH) {
+        tile[threadIdx.x] = first + threadIdx.x < n ? in[first + threadIdx.x] : 0;
+        __syncthreads();
+        for (int k = 0; k < WIDTH; k++)
+            if (row < n && first + k < n) sum += in[row * n + first + k] % 5 * tile[k];
+        __syncthreads();
+    }
+    if (row < n) out[row] = sum;
+}
+
 KERNEL(tied_local_index) { out[place()] = threadIdx.x; }
 
 KERNEL(tied_by_branch) {

@@ -92,8 +92,12 @@ impl<'t> Machine<'_, 't> {
     fn lookup(&mut self, node: Node<'t>) -> Step<'t, Place> {
         let (unit, source) = (self.subject.unit, self.subject.source);
         let name = unit.declarator(Some(node)).name;
-        if let Some((_, place)) = self.frame.names.iter().rfind(|it| it.0 == name) {
-            return Ok(place.clone());
+        match self.frame.names.iter().rfind(|it| it.0 == name) {
+            Some((_, Place::Memory(element, address))) => {
+                return Ok(Place::Memory(*element, self.gather(address)));
+            }
+            Some((_, place)) => return Ok(place.clone()),
+            None => {}
         }
         let global = unit.globals.get(name).filter(|_| source.sizes.iter().all(|size| size != name));
         Ok(Place::Value(match global {

@@ -147,7 +147,12 @@ impl<'t> Machine<'_, 't> {
     }
 
     pub fn initialise(&mut self, node: Node<'t>, declarator: &Declarator, given: Place) -> Step<'t, Place> {
-        let Place::Value(value) = given else { return Ok(given) };
+        let value = match given {
+            Place::Value(value) => value,
+            // Held by thread, as only some of the threads may go on to use the reference.
+            Place::Memory(element, address) => return Ok(Place::Memory(element, self.spread(address))),
+            Place::Variable(_) => return Ok(given),
+        };
         let kind = self.kind_of(node, declarator);
         let value = kind.iter().fold(value, Value::converted);
         Ok(self.allocate(value, kind.is_some()))

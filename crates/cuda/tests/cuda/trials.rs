@@ -43,6 +43,7 @@ fn a_trial_computes_as_a_compiler_does() {
         ("int a = 2; { int a = 5; pad = a; } pad += a;", 7),
         ("int own[4] = {3, 4}, *at = own + 1; pad = 10 * *at + at[1] + at[-1];", 43),
         ("int own[2][3]; own[0][2] = 5, own[1][0] = 6; pad = own[0][2] * own[1][0];", 30),
+        ("int own[2] = {1, 2}, &it = own[i % 2]; if (i % 2) it = 7; else it += 6; pad = own[i % 2];", 7),
         ("set(&pad); twice(pad);", 8),
         ("pad = 100 * sign(0.5f) + 10 * sign(0) + sign(-2) + scaled<3, int>(2.5);", 105),
         ("pad = sizeof(double) + ceil(n / 1e6);", 9),

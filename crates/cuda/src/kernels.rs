@@ -174,10 +174,6 @@ impl<'t> Instance<'t> {
             };
         }
         free.objection = free.objection.or_else(|| self.try_out(&mut free.facts));
-        let plain = free
-            .objection
-            .as_ref()
-            .map_or_else(|| free.facts.clone(), |objection| self.fixed(&free, objection));
         let tuned = self.settings(&free).and_then(|settings| {
             if !settings.iter().any(|it| free.named.contains(&it.name)) {
                 return set_by(free.objection.is_none().then(|| free.facts.clone())?, settings);
@@ -186,8 +182,15 @@ impl<'t> Instance<'t> {
             let reading = self.read(&Assumption { block: None, tuned });
             let is_sound = reading.objection.is_none() && reading.failure.is_none();
             let mut facts = set_by(is_sound.then_some(reading.facts)?, settings)?;
-            self.try_out(&mut facts).is_none().then_some(facts)
+            let Some(found) = self.try_out(&mut facts) else { return Some(facts) };
+            // Any other objection is to a block that does not follow these names, which says less.
+            free.objection = free.objection.take().and(Some(found));
+            None
         });
+        let plain = free
+            .objection
+            .as_ref()
+            .map_or_else(|| free.facts.clone(), |objection| self.fixed(&free, objection));
         match tuned {
             Some(facts) => Found { facts, named, untuned: Some(plain) },
             None => Found { facts: plain, named, untuned: None },

@@ -2,8 +2,8 @@
 //! [`Advisor`](warpbook::predict::Advisor) can choose a block for.
 //!
 //! A [`Source`] is preprocessed, parsed by tree-sitter, and each kernel run symbolically. That gives every
-//! access's stride, and the blocks under which the result stays the same. In a notebook, start a cell with
-//! `:extra cuda`.
+//! access's stride, and the blocks under which the result should stay the same. Where threads cooperate, a trial
+//! run then compares some of those blocks. In a notebook, start a cell with `:extra cuda`.
 //!
 //! ```
 //! use warpbook::prelude::*;

@@ -15,16 +15,8 @@ const GROUPS: [&[&str]; 6] = [
 ];
 
 /// How many edits of each kernel are known to get wrong advice. The manual says what they are.
-const KNOWN: [(&str, usize); 8] = [
-    ("tree", 32),
-    ("block_per_row", 32),
-    ("two_levels", 35),
-    ("histogram", 7),
-    ("halo", 7),
-    ("set_by_one_thread", 3),
-    ("tree_stops_early", 41),
-    ("tiles_rounded_up", 7),
-];
+const KNOWN: [(&str, usize); 5] =
+    [("block_per_row", 8), ("histogram", 1), ("halo", 3), ("tree_stops_early", 4), ("below_row_maximum", 17)];
 
 fn edits(body: &str) -> BTreeSet<String> {
     let kind = |it: u8| (it.is_ascii_alphanumeric() || b"_.".contains(&it), b"+-*/%<>=!&|".contains(&it));

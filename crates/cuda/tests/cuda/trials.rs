@@ -69,6 +69,23 @@ fn a_trial_computes_as_a_compiler_does() {
 fn a_missing_barrier_is_found_with_its_line() {
     let racing = Source::new(&padded_sum("k", "part[t] = 1; __syncthreads(); pad = part[0] - 1;"));
     assert_has(cell(&racing, "k", 128, "reason"), "two warps raced for part on line 5");
+
+    // One warp cannot race with itself, so this is right as it stands.
+    let tiled = Source::new(
+        "#define SIDE 32
+         __global__ void k(const int *in, int *out, int n) {
+             __shared__ int tile[SIDE];
+             int i = blockIdx.x * SIDE + threadIdx.x, sum = 0;
+             for (int first = 0; first < n; first += SIDE) {
+                 tile[threadIdx.x] = first + threadIdx.x < n ? in[first + threadIdx.x] : 0;
+                 __syncthreads();
+                 for (int k = 0; k < SIDE; k++) sum += tile[k];
+             }
+             if (i < n) out[i] = sum;
+         }",
+    );
+    assert_eq!(["status", "block_x"].map(|it| cell(&tiled, "k", 1024, it)), ["fixed", "32"]);
+    assert_has(cell(&tiled, "k", 1024, "reason"), "two warps raced for tile on line 6");
 }
 
 #[test]

@@ -279,3 +279,14 @@ impl<'t> Unit<'t> {
         })
     }
 }
+
+/// Each parameter of a function or template, with the argument that is `given` for it, or else its default.
+pub fn with_defaults<'t>(
+    parameters: Vec<Node<'t>>,
+    given: &[Node<'t>],
+) -> impl Iterator<Item = (Node<'t>, Option<Node<'t>>)> {
+    parameters.into_iter().enumerate().map(|(at, parameter)| {
+        let default = || parameter.field("default_value").or(parameter.field("default_type"));
+        (parameter, given.get(at).copied().or_else(default))
+    })
+}

@@ -6,7 +6,11 @@ use super::{
     memory::Space,
     value::{Kind, Value},
 };
-use crate::{types::Class, unit::Syntax, walk::is_standard};
+use crate::{
+    types::Class,
+    unit::{Syntax, with_defaults},
+    walk::is_standard,
+};
 use std::mem::replace;
 use tree_sitter::Node;
 
@@ -78,21 +82,15 @@ impl<'t> Machine<'_, 't> {
 
     fn inline(&mut self, function: Node<'t>, given: &[Node<'t>], arguments: &[Node<'t>]) -> Step<'t> {
         let (unit, mut frame, mut passed) = (self.subject.unit, Frame::default(), Vec::new());
-        for (at, parameter) in unit.template_parameters(function).into_iter().enumerate() {
-            let written = given
-                .get(at)
-                .copied()
-                .or(parameter.field("default_value"))
-                .or(parameter.field("default_type"));
+        for (parameter, written) in with_defaults(unit.template_parameters(function), given) {
             match unit.template_parameter(parameter) {
                 (name, true) => frame.types.push((name, self.type_of(written))),
                 (_, false) if written.is_none() => return Err(Stop::Unknown(parameter)),
                 (name, false) => frame.names.push((name, Place::Value(self.evaluate(written)?))),
             }
         }
-        for (at, parameter) in unit.parameters(function).into_iter().enumerate() {
+        for (parameter, written) in with_defaults(unit.parameters(function), arguments) {
             let declarator = unit.declarator(parameter.field("declarator"));
-            let written = arguments.get(at).copied().or(parameter.field("default_value"));
             passed.push((parameter, self.argument(&declarator, written)?, declarator));
         }
 

@@ -5,7 +5,10 @@ use super::{
     dependence::Dependence,
     value::{Kind, Value},
 };
-use crate::{types::UNKNOWN, unit::Syntax};
+use crate::{
+    types::UNKNOWN,
+    unit::{Syntax, with_defaults},
+};
 use tree_sitter::Node;
 
 const MAX_CALLS: usize = 12;
@@ -93,12 +96,7 @@ impl<'t> Walker<'t> {
 
         // Arguments are evaluated among the caller's variables, before any parameter can hide one.
         let (mut types, mut constants) = (Vec::new(), Vec::new());
-        for (at, parameter) in unit.template_parameters(function).into_iter().enumerate() {
-            let written = given
-                .get(at)
-                .copied()
-                .or(parameter.field("default_value"))
-                .or(parameter.field("default_type"));
+        for (parameter, written) in with_defaults(unit.template_parameters(function), given) {
             match unit.template_parameter(parameter) {
                 (name, true) => types
                     .push((name, written.map_or(UNKNOWN, |it| unit.type_of(Some(it), &self.frame.types)))),
@@ -106,13 +104,12 @@ impl<'t> Walker<'t> {
                 (name, false) => constants.push((name, Value::Record(name.into()))),
             }
         }
-        let pass = |(at, parameter): (usize, Node<'t>)| {
+        let pass = |(parameter, written): (Node<'t>, _)| {
             let declarator = unit.declarator(parameter.field("declarator"));
-            let value =
-                self.initial(&declarator, arguments.get(at).copied().or(parameter.field("default_value")));
+            let value = self.initial(&declarator, written);
             (parameter, declarator, value)
         };
-        let parameters: Vec<_> = unit.parameters(function).into_iter().enumerate().map(pass).collect();
+        let parameters: Vec<_> = with_defaults(unit.parameters(function), arguments).map(pass).collect();
 
         let frame = Frame { variables: self.variables.len(), guards: self.guards.len(), types, result: None };
         let caller = std::mem::replace(&mut self.frame, frame);

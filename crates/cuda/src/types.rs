@@ -1,4 +1,4 @@
-//! As much of a type as strides need: its size, and whether it can be an index.
+//! As much of a type as strides and trial runs need: its size, whether it can be an index, and its members.
 
 use crate::{
     preprocess::integer,
@@ -14,44 +14,73 @@ pub enum Class {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy)]
+/// Where to find a type's members.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Layout {
+    Opaque,
+    /// So many of `x`, `y`, `z` and `w`.
+    Vector(u32, Class),
+    /// In the structure whose definition starts at this byte.
+    Defined(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Type {
     pub bytes: u32,
     pub class: Class,
+    pub layout: Layout,
 }
 
-pub const UNKNOWN: Type = Type { bytes: 4, class: Class::Unknown };
-pub const POINTER: Type = Type { bytes: 8, class: Class::Structure };
+pub struct Member<'t> {
+    pub name: &'t str,
+    pub offset: u32,
+    pub element: Type,
+    /// Its lengths, if it is an array.
+    pub sizes: Vec<u32>,
+    /// The type that it points to, if it is a plain pointer.
+    pub pointee: Option<Node<'t>>,
+}
+
+pub const UNKNOWN: Type = Type::opaque(4, Class::Unknown);
+pub const POINTER: Type = Type::opaque(8, Class::Structure);
 const MAX_DEPTH: usize = 4;
 
-/// A type that the language or CUDA's headers supply.
-fn builtin(name: &str) -> Option<Type> {
-    let sized = name.strip_suffix("_t").and_then(|it| it.trim_start_matches('u').strip_prefix("int"));
-    if let Some(bits) = sized.and_then(|bits| bits.parse::<u32>().ok()) {
-        return Some(Type { bytes: (bits / 8).max(1), class: Class::Integer });
+impl Type {
+    pub const fn opaque(bytes: u32, class: Class) -> Self {
+        Self { bytes, class, layout: Layout::Opaque }
     }
-    let (bytes, class) =
-        match name.trim_start_matches("__").trim_start_matches("nv_").trim_start_matches("hip_") {
-            "bool" | "char" | "uchar" | "void" => (1, Class::Integer),
-            "short" | "ushort" => (2, Class::Integer),
-            "int" | "uint" | "unsigned" | "signed" => (4, Class::Integer),
-            "long" | "ulong" | "longlong" | "ulonglong" | "size_t" | "ssize_t" | "ptrdiff_t" => {
-                (8, Class::Integer)
-            }
-            "half" | "bfloat16" => (2, Class::Real),
-            "float" => (4, Class::Real),
-            "double" => (8, Class::Real),
-            "cuComplex" | "cuFloatComplex" | "cufftComplex" => (8, Class::Structure),
-            "cuDoubleComplex" | "cufftDoubleComplex" => (16, Class::Structure),
-            "dim3" => (12, Class::Structure),
-            vector => {
-                let element = vector
-                    .strip_suffix(['1', '2', '3', '4'])
-                    .filter(|it| !it.ends_with(['1', '2', '3', '4']))?;
-                (builtin(element)?.bytes * vector[element.len()..].parse::<u32>().ok()?, Class::Structure)
-            }
-        };
-    Some(Type { bytes, class })
+
+    /// A type that the language or CUDA's headers supply.
+    pub fn builtin(name: &str) -> Option<Self> {
+        let sized = name.strip_suffix("_t").and_then(|it| it.trim_start_matches('u').strip_prefix("int"));
+        if let Some(bits) = sized.and_then(|bits| bits.parse::<u32>().ok()) {
+            return Some(Self::opaque((bits / 8).max(1), Class::Integer));
+        }
+        let (bytes, class) =
+            match name.trim_start_matches("__").trim_start_matches("nv_").trim_start_matches("hip_") {
+                "bool" | "char" | "uchar" | "void" => (1, Class::Integer),
+                "short" | "ushort" => (2, Class::Integer),
+                "int" | "uint" | "unsigned" | "signed" => (4, Class::Integer),
+                "long" | "ulong" | "longlong" | "ulonglong" | "size_t" | "ssize_t" | "ptrdiff_t" => {
+                    (8, Class::Integer)
+                }
+                "half" | "bfloat16" => (2, Class::Real),
+                "float" => (4, Class::Real),
+                "double" => (8, Class::Real),
+                "cuComplex" | "cuFloatComplex" | "cufftComplex" => return Self::builtin("float2"),
+                "cuDoubleComplex" | "cufftDoubleComplex" => return Self::builtin("double2"),
+                "dim3" => return Self::builtin("uint3"),
+                vector => {
+                    let element = vector
+                        .strip_suffix(['1', '2', '3', '4'])
+                        .filter(|it| !it.ends_with(['1', '2', '3', '4']))?;
+                    let (one, count) = (Self::builtin(element)?, vector[element.len()..].parse().ok()?);
+                    let layout = Layout::Vector(count, one.class);
+                    return Some(Self { bytes: one.bytes * count, class: Class::Structure, layout });
+                }
+            };
+        Some(Self::opaque(bytes, class))
+    }
 }
 
 impl<'t> Unit<'t> {
@@ -61,59 +90,93 @@ impl<'t> Unit<'t> {
     }
 
     pub fn is_type(&self, name: &str, bound: &[(&str, Type)]) -> bool {
-        builtin(name).is_some()
+        Type::builtin(name).is_some()
             || name.ends_with("_t")
             || self.types.contains_key(name)
             || bound.iter().any(|it| it.0 == name)
+    }
+
+    /// The members of a vector, or of a structure that is no more than its members.
+    pub fn members(&self, of: Type, bound: &[(&str, Type)]) -> Option<Vec<Member<'t>>> {
+        match of.layout {
+            Layout::Opaque => None,
+            Layout::Vector(count, class) => {
+                let element = Type::opaque(of.bytes / count, class);
+                let member = |(at, name)| Member {
+                    name,
+                    offset: at * element.bytes,
+                    element,
+                    sizes: Vec::new(),
+                    pointee: None,
+                };
+                Some((0..count).zip(["x", "y", "z", "w"]).map(member).collect())
+            }
+            Layout::Defined(start) => {
+                let node = *self.structures.get(&start)?;
+                // Constructors and conversions have no type.
+                let is_plain = |part: &Node| {
+                    part.kind() == "access_specifier"
+                        || self.has(*part, "static")
+                        || (part.field("type").is_some() && part.field("default_value").is_none())
+                };
+                let is_aggregate = node.kind() != "union_specifier"
+                    && node.parts().iter().all(|it| it.kind() != "base_class_clause")
+                    && node.field("body")?.parts().iter().all(is_plain);
+                Some(self.lay_out(node, bound, 0).filter(|it| is_aggregate && it.1 == of.bytes)?.0)
+            }
+        }
+    }
+
+    /// The members and the size of the structure that `node` defines.
+    fn lay_out(
+        &self,
+        node: Node<'t>,
+        bound: &[(&str, Type)],
+        depth: usize,
+    ) -> Option<(Vec<Member<'t>>, u32)> {
+        let (mut members, mut bytes, mut alignment) = (Vec::new(), 0_u32, 1);
+        for member in node.field("body")?.parts().into_iter().filter(|it| !self.has(*it, "static")).take(64) {
+            let declared = member.fields("declarator").into_iter().map(|it| self.declarator(Some(it)));
+            for field in declared.filter(|it| it.parameters.is_none()) {
+                let named = member.field("type");
+                let element =
+                    if field.pointers > 0 { POINTER } else { self.measure(named, bound, depth + 1)? };
+                let length = |size: &Option<Node>| u32::try_from(integer(self.text((*size)?))?).ok();
+                let sizes = field.sizes.iter().map(length).collect::<Option<Vec<_>>>()?;
+                let size = sizes.iter().try_fold(element.bytes, |all, size| all.checked_mul(*size))?;
+                let is_nested = element.class == Class::Structure && field.pointers == 0;
+                let own = if is_nested { 4 } else { element.bytes };
+                let offset =
+                    if node.kind() == "union_specifier" { 0 } else { bytes.checked_next_multiple_of(own)? };
+                (bytes, alignment) = (bytes.max(offset.checked_add(size)?), alignment.max(own));
+                let pointee = named.filter(|_| field.pointers == 1 && sizes.is_empty());
+                members.push(Member { name: field.name, offset, element, sizes, pointee });
+            }
+        }
+        Some((members, bytes.max(1).checked_next_multiple_of(alignment)?))
     }
 
     fn measure(&self, node: Option<Node<'t>>, bound: &[(&str, Type)], depth: usize) -> Option<Type> {
         let node = node.filter(|_| depth <= MAX_DEPTH)?;
         match (node.kind(), node.field("body")) {
             ("type_descriptor", _) => self.measure(node.field("type"), bound, depth),
-            ("enum_specifier", _) => builtin("int"),
+            ("enum_specifier", _) => Type::builtin("int"),
             ("sized_type_specifier", _) => {
                 let word = ["double", "char", "short", "long"]
                     .into_iter()
                     .find(|word| self.text(node).contains(word));
-                builtin(word.unwrap_or("int"))
+                Type::builtin(word.unwrap_or("int"))
             }
-            (kind, Some(body)) => {
-                let (mut bytes, mut alignment) = (0_u32, 1);
-                for member in body.parts().into_iter().filter(|it| !self.has(*it, "static")).take(64) {
-                    let declared =
-                        member.fields("declarator").into_iter().map(|it| self.declarator(Some(it)));
-                    for field in declared.filter(|it| it.parameters.is_none()) {
-                        let one = if field.pointers > 0 {
-                            POINTER
-                        } else {
-                            self.measure(member.field("type"), bound, depth + 1)?
-                        };
-                        let length = |size: &Option<Node>| u32::try_from(integer(self.text((*size)?))?).ok();
-                        let size = field
-                            .sizes
-                            .iter()
-                            .try_fold(one.bytes, |all, size| all.checked_mul(length(size)?))?;
-                        let own =
-                            if one.class == Class::Structure && field.pointers == 0 { 4 } else { one.bytes };
-                        alignment = alignment.max(own);
-                        bytes = if kind == "union_specifier" {
-                            bytes.max(size)
-                        } else {
-                            bytes.checked_next_multiple_of(own)?.checked_add(size)?
-                        };
-                    }
-                }
-                Some(Type {
-                    bytes: bytes.max(1).checked_next_multiple_of(alignment)?,
-                    class: Class::Structure,
-                })
-            }
+            (_, Some(_)) => Some(Type {
+                bytes: self.lay_out(node, bound, depth)?.1,
+                class: Class::Structure,
+                layout: Layout::Defined(node.start_byte()),
+            }),
             _ => {
                 let name = self.declarator(node.field("name").or(Some(node))).name;
                 let parameter = bound.iter().rfind(|it| it.0 == name).map(|it| it.1);
                 parameter
-                    .or_else(|| builtin(name))
+                    .or_else(|| Type::builtin(name))
                     .or_else(|| self.measure(self.types.get(name).copied(), bound, depth + 1))
             }
         }

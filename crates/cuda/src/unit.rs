@@ -74,6 +74,8 @@ pub struct Unit<'t> {
     pub globals: HashMap<&'t str, (Node<'t>, Declarator<'t>)>,
     /// Each alias's type, or each structure.
     pub types: HashMap<&'t str, Node<'t>>,
+    /// Each structure's definition, by the byte that it starts at.
+    pub structures: HashMap<usize, Node<'t>>,
     /// Calls with `<<<…>>>`.
     pub launches: Vec<Node<'t>>,
     /// Where the parser lost its way.
@@ -84,9 +86,10 @@ pub struct Unit<'t> {
 
 impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
-        let (functions, globals, types) = Default::default();
+        let (functions, globals, types, structures) = Default::default();
         let (kernels, launches, errors, lost) = Default::default();
-        let mut unit = Self { source, functions, kernels, globals, types, launches, errors, lost };
+        let mut unit =
+            Self { source, functions, kernels, globals, types, structures, launches, errors, lost };
         let mut function = 0..0;
         for node in root.descendants() {
             let is_outside = !function.contains(&node.start_byte());
@@ -124,6 +127,7 @@ impl<'t> Unit<'t> {
                 {
                     let name = unit.declarator(node.field("name")).name;
                     unit.types.insert(name, node);
+                    unit.structures.insert(node.start_byte(), node);
                 }
                 _ if node.child_count() == 0 && unit.text(node) == "__global__" => unit.add_kernel(node),
                 _ => {}
@@ -236,8 +240,8 @@ impl<'t> Unit<'t> {
         }
     }
 
-    /// The definition that device code reaches by calling `function` with so many `arguments`.
-    pub fn device_function(&self, function: Node<'t>, arguments: usize) -> Option<Node<'t>> {
+    /// The functions called `name` that device code can call with so many `arguments`.
+    pub fn overloads(&self, name: &str, arguments: usize) -> Vec<Node<'t>> {
         let fits = |it: &Node<'t>| {
             let parameters = self.parameters(*it);
             let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
@@ -245,9 +249,14 @@ impl<'t> Unit<'t> {
                 && it.within("field_declaration_list").is_none()
                 && (self.has(*it, "__device__") || self.has(*it, "constexpr"))
         };
+        self.functions.get(name).into_iter().flatten().copied().filter(fits).collect()
+    }
+
+    /// The first definition that device code could reach by calling `function` with so many `arguments`.
+    pub fn device_function(&self, function: Node<'t>, arguments: usize) -> Option<Node<'t>> {
         let is_library = function.kind() == "qualified_identifier"
             && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| self.text(function).starts_with(it));
-        self.functions.get(self.callee(function).0).filter(|_| !is_library)?.iter().copied().find(fits)
+        self.overloads(self.callee(function).0, arguments).first().copied().filter(|_| !is_library)
     }
 
     /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.

@@ -5,14 +5,15 @@ use super::{
     memory::Access,
     value::{Kind, Value},
 };
-use crate::unit::Syntax;
+use crate::{types::Type, unit::Syntax};
 use std::{
     convert::identity,
+    iter::successors,
     ops::{Add, Div, Mul, Sub},
 };
 use tree_sitter::Node;
 
-type Operator = fn(f64, f64) -> f64;
+pub type Operator = fn(f64, f64) -> f64;
 
 /// A function of one number, by the name of its plain version for doubles.
 fn function(name: &str) -> Option<fn(f64) -> f64> {
@@ -39,7 +40,7 @@ fn function(name: &str) -> Option<fn(f64) -> f64> {
 /// A function of two, by any of its names: plain, atomic, or as a functor of cooperative groups.
 fn operator(name: &str) -> Option<Operator> {
     Some(match name {
-        "atomicAdd" | "unsafeAtomicAdd" | "plus" | "fadd" | "dadd" => f64::add,
+        "atomicAdd" | "unsafeAtomicAdd" | "add" | "plus" | "fadd" | "dadd" => f64::add,
         "atomicSub" | "fsub" => f64::sub,
         "mul24" | "umul24" | "fmul" | "dmul" => f64::mul,
         "fdivide" => f64::div,
@@ -65,7 +66,7 @@ impl<'t> Machine<'_, 't> {
         let spellings = [name, name.trim_end_matches('f')];
         // Its last argument is a functor.
         let (functor, arguments) = match arguments.split_last().filter(|_| name == "reduce") {
-            Some((last, rest)) => (last.field("function").or(last.field("type")), rest),
+            Some((last, rest)) => (last.field("function").or(last.field("type")).or(Some(*last)), rest),
             None => (None, arguments),
         };
         let values = arguments.iter().map(|it| self.evaluate(Some(*it))).collect::<Step<Vec<_>>>()?;
@@ -83,14 +84,30 @@ impl<'t> Machine<'_, 't> {
             ("tiled_partition", [_]) => {
                 Some(Value { kind: Kind::Group, ..self.evaluate(given.first().copied())? })
             }
-            ("reduce", [group, value]) => {
-                functor.and_then(|it| self.reduce(value, group, operator(unit.callee(it).0)?))
+            ("reduce", [group, value]) => match functor.map(|it| unit.callee(it).0) {
+                Some(name) if unit.functions.contains_key(name) => {
+                    Some(self.butterfly(name, value, group, node)?)
+                }
+                name => name.and_then(|it| self.reduce(value, group, operator(it)?)),
+            },
+            _ if let Some(vector) = name.strip_prefix("make_").and_then(Type::builtin) => {
+                let scalars = Vec::from_iter(values.iter().flat_map(Value::scalars).cloned());
+                let is_whole = unit.members(vector, &[]).is_some_and(|it| it.len() == scalars.len());
+                is_whole.then(|| Value::structure(vector, scalars))
             }
             ("ldg" | "ldcs" | "ldca" | "ldcg" | "ldlu" | "ldcv", [address]) => {
                 Some(self.read(&self.element(address, &Value::default(), node)?, node)?)
             }
             ("stcs" | "stcg" | "stwb" | "stwt", [address, value]) => {
                 Some(self.write(&self.element(address, &Value::default(), node)?, value.clone(), node)?)
+            }
+            _ if values.iter().any(Value::is_structure) => None,
+            ("any_sync" | "all_sync" | "ballot_sync", [_, test]) | ("any" | "all" | "ballot", [test]) => {
+                self.vote(name.trim_end_matches("_sync"), test, &warp)
+            }
+            ("popc", [bits]) => Some(bits.map(Kind::Integer, |it| (it as i64 as u32).count_ones().into())),
+            (_, [_, value]) if let Some(rest) = name.strip_prefix("reduce_") => {
+                operator(rest.trim_end_matches("_sync")).and_then(|it| self.reduce(value, &warp, it))
             }
             (_, [_, value, by, width @ ..]) if name.starts_with("shfl") && name.ends_with("_sync") => {
                 self.shuffle(name.trim_end_matches("_sync"), value, by, width.first().unwrap_or(&warp))
@@ -100,7 +117,9 @@ impl<'t> Machine<'_, 't> {
             }
             // What an atomic operation finds depends on the order of the threads, which nothing fixes.
             (_, [address, operand]) if name.to_lowercase().contains("atomic") => {
-                let is_dropped = node.parent().is_some_and(|it| it.kind() == "expression_statement");
+                let is_dropped = successors(node.parent(), Node::parent)
+                    .find(|it| it.kind() != "comma_expression")
+                    .is_some_and(|it| it.kind() == "expression_statement");
                 match (self.element(address, &Value::default(), node)?, operator(name)) {
                     (Place::Memory(element, address), Some(combine)) if is_dropped => Some(self.visit(
                         element,
@@ -120,73 +139,5 @@ impl<'t> Machine<'_, 't> {
             _ => None,
         };
         value.ok_or(Stop::Unknown(node))
-    }
-
-    /// A method of a cooperative group.
-    pub fn method(&mut self, group: &Value, name: &str, arguments: &[Node<'t>], node: Node<'t>) -> Step<'t> {
-        let (size, block) = (group.at(0), f64::from(self.launch.block_size()));
-        let by_thread = |each: &dyn Fn(f64) -> f64| Value {
-            kind: Kind::Integer,
-            lanes: self.active.iter().map(|&thread| each(f64::from(thread) % block)).collect(),
-        };
-        let value = match (&group.kind, name, arguments) {
-            (Kind::Group, "thread_rank", _) => Some(by_thread(&|rank| rank % size)),
-            (Kind::Group, "meta_group_rank", _) => Some(by_thread(&|rank| (rank / size).floor())),
-            (Kind::Group, "size" | "num_threads", _) => Some(Value::integer(size)),
-            (Kind::Group, "meta_group_size", _) => Some(Value::integer((block / size).ceil())),
-            (Kind::Group, "sync", _) => {
-                if size == block {
-                    self.barrier();
-                }
-                Some(Value::default())
-            }
-            (Kind::Group, _, &[value, by]) => {
-                let (value, by) = (self.evaluate(Some(value))?, self.evaluate(Some(by))?);
-                self.shuffle(name, &value, &by, group)
-            }
-            // The walk allows ranks only in a block that lies along x.
-            (Kind::Grid, "thread_rank", _) => self
-                .coordinate("blockIdx", 0)
-                .map(|it| it.zip(&by_thread(&identity), Kind::Integer, |a, b| a * block + b)),
-            (Kind::Grid, "size" | "num_threads", _) => {
-                Some(Value::integer(block * self.launch.grid[0] as f64))
-            }
-            _ => None,
-        };
-        value.ok_or(Stop::Unknown(node))
-    }
-
-    /// The size of a group that is part of a warp.
-    fn width(&self, group: &Value) -> Option<u32> {
-        Some(group.uniform()? as u32)
-            .filter(|it| it.is_power_of_two() && *it <= self.subject.source.warp_size)
-    }
-
-    fn shuffle(&self, name: &str, value: &Value, by: &Value, group: &Value) -> Option<Value> {
-        let width = i64::from(self.width(group)?);
-        let source: fn(i64, i64, i64) -> i64 = match name {
-            "shfl" => |_, by, width| by.rem_euclid(width),
-            "shfl_down" => |lane, by, _| lane + by,
-            "shfl_up" => |lane, by, _| lane - by,
-            "shfl_xor" => |lane, by, _| lane ^ by,
-            _ => return None,
-        };
-        let all = self.scatter(Value::default(), &self.active, value);
-        let fetch = |(at, &thread): (usize, &u32)| {
-            let lane = i64::from(thread) % width;
-            let other =
-                Some(source(lane, (by.at(at) as i32).into(), width)).filter(|it| (0..width).contains(it));
-            all.at((i64::from(thread) - lane + other.unwrap_or(lane)) as usize)
-        };
-        Some(Value { kind: value.kind.clone(), lanes: self.active.iter().enumerate().map(fetch).collect() })
-    }
-
-    fn reduce(&self, value: &Value, group: &Value, combine: Operator) -> Option<Value> {
-        let (width, mut lanes) = (self.width(group)?, Vec::new());
-        for tile in self.active.chunk_by(|a, b| a / width == b / width) {
-            let whole = (lanes.len()..lanes.len() + tile.len()).map(|at| value.at(at)).reduce(combine)?;
-            lanes.extend(tile.iter().map(|_| whole));
-        }
-        Some(Value { kind: value.kind.clone(), lanes: lanes.into() })
     }
 }

@@ -7,7 +7,7 @@ use super::{
     value::{Kind, Value},
 };
 use crate::{
-    types::Class,
+    types::{Class, UNKNOWN},
     unit::{Syntax, with_defaults},
     walk::is_standard,
 };
@@ -38,11 +38,13 @@ impl<'t> Machine<'_, 't> {
         }
         for parameter in unit.parameters(kernel) {
             let declarator = unit.declarator(parameter.field("declarator"));
-            let given = match self.type_of(parameter.field("type")).class {
+            let named = self.type_of(parameter.field("type"));
+            let given = match named.class {
                 _ if declarator.pointers + declarator.sizes.len() > 0 => {
                     self.array(parameter, &declarator, Space::Global)?
                 }
                 Class::Real => Place::Value(Value::new(Kind::Real, REAL_ARGUMENT)),
+                Class::Structure => Place::Value(self.made_up(declarator.name, named, parameter)?),
                 _ => Place::Value(self.symbol(declarator.name)),
             };
             let place = self.initialise(parameter, &declarator, given)?;
@@ -59,28 +61,78 @@ impl<'t> Machine<'_, 't> {
             return self.method(&group, unit.declarator(function.field("field")).name, &arguments, node);
         }
         let (name, given) = unit.callee(function);
-        match unit.device_function(function, arguments.len()) {
-            _ if name.ends_with("_cast") && !given.is_empty() => {
-                let value = self.evaluate(arguments.first().copied())?;
-                Ok(self.cast(value, given.first().copied()))
-            }
-            Some(definition) if !is_standard(name) => {
-                self.scoped(|this| this.inline(definition, &given, &arguments))
-            }
-            _ if let Some(inner) = unit.wrapped_shared(name) => {
-                let array = self.array(inner, &unit.declarator(inner.field("declarator")), Space::Shared)?;
-                let element = self.type_of(given.first().copied());
-                Ok(self.read(&array, node)?.converted(&Kind::Pointer(element, Vec::new())))
-            }
-            _ if unit.is_type(name, &self.frame.types) => {
-                let kind = Kind::of(self.type_of(Some(function)).class);
-                Ok(self.evaluate(node.field("arguments"))?.converted(&kind))
-            }
-            _ => self.builtin(name, &given, &arguments, node),
+        if name.ends_with("_cast") && !given.is_empty() {
+            let value = self.evaluate(arguments.first().copied())?;
+            Ok(self.cast(value, given.first().copied()))
+        } else if unit.device_function(function, arguments.len()).is_some() && !is_standard(name) {
+            let places = arguments.iter().map(|it| self.place(*it)).collect::<Step<Vec<_>>>()?;
+            self.dispatch(name, &given, &places, node)
+        } else if let Some(inner) = unit.wrapped_shared(name) {
+            let array = self.array(inner, &unit.declarator(inner.field("declarator")), Space::Shared)?;
+            let element = self.type_of(given.first().copied());
+            Ok(self.read(&array, node)?.converted(&Kind::Pointer(element, Vec::new())))
+        } else if unit.is_type(name, &self.frame.types) {
+            let kind = Kind::of(self.type_of(Some(function)));
+            Ok(self.evaluate(node.field("arguments"))?.converted(&kind))
+        } else {
+            self.builtin(name, &given, &arguments, node)
         }
     }
 
-    fn inline(&mut self, function: Node<'t>, given: &[Node<'t>], arguments: &[Node<'t>]) -> Step<'t> {
+    /// The operator of `node`, as the source defines it for these `operands`.
+    pub fn overloaded(&mut self, operands: &[Place], node: Node<'t>) -> Step<'t> {
+        let names = ["", " "].map(|gap| format!("operator{gap}{}", node.operator()));
+        let [joined, spaced] = &names;
+        match self.overload(joined, operands) {
+            Some(_) => self.dispatch(joined, &[], operands, node),
+            None => self.dispatch(spaced, &[], operands, node),
+        }
+    }
+
+    /// The function called `name` that needs the fewest of its `arguments` converted.
+    fn overload(&self, name: &str, arguments: &[Place]) -> Option<Node<'t>> {
+        let unit = self.subject.unit;
+        let conversions = |(parameter, argument): (Node<'t>, &Place)| {
+            let declarator = unit.declarator(parameter.field("declarator"));
+            let named = unit.type_of(parameter.field("type"), &[]);
+            let is_pointer = declarator.pointers + declarator.sizes.len() > 0;
+            match (named.class, self.kind_at(argument)) {
+                (Class::Unknown, _) => Some(1),
+                (_, Kind::Pointer(element, _)) if is_pointer => Some(2 * usize::from(element != named)),
+                _ if is_pointer => Some(0),
+                (_, Kind::Structure(of, _)) => (of == named || of == UNKNOWN).then_some(0),
+                (Class::Integer, Kind::Integer) | (Class::Real, Kind::Real) => Some(0),
+                (Class::Structure, _) => Some(4),
+                _ => Some(2),
+            }
+        };
+        let rated = unit.overloads(name, arguments.len()).into_iter().filter_map(|function| {
+            Some((
+                unit.parameters(function)
+                    .into_iter()
+                    .zip(arguments)
+                    .map(conversions)
+                    .sum::<Option<usize>>()?,
+                function,
+            ))
+        });
+        rated.min_by_key(|it| it.0).map(|it| it.1)
+    }
+
+    /// Calls a function that the source defines. `given` are its template arguments.
+    pub fn dispatch(
+        &mut self,
+        name: &str,
+        given: &[Node<'t>],
+        arguments: &[Place],
+        node: Node<'t>,
+    ) -> Step<'t> {
+        self.read_nodes(self.subject.unit.functions.get(name).map_or(0, Vec::len) * (1 + arguments.len()))?;
+        let function = self.overload(name, arguments).ok_or(Stop::Unknown(node))?;
+        self.scoped(|this| this.inline(function, given, arguments))
+    }
+
+    fn inline(&mut self, function: Node<'t>, given: &[Node<'t>], arguments: &[Place]) -> Step<'t> {
         let (unit, mut frame, mut passed) = (self.subject.unit, Frame::default(), Vec::new());
         for (parameter, written) in with_defaults(unit.template_parameters(function), given) {
             match unit.template_parameter(parameter) {
@@ -89,9 +141,14 @@ impl<'t> Machine<'_, 't> {
                 (name, false) => frame.names.push((name, Place::Value(self.evaluate(written)?))),
             }
         }
-        for (parameter, written) in with_defaults(unit.parameters(function), arguments) {
+        for (at, (parameter, default)) in with_defaults(unit.parameters(function), &[]).enumerate() {
             let declarator = unit.declarator(parameter.field("declarator"));
-            passed.push((parameter, self.argument(&declarator, written)?, declarator));
+            let given = match arguments.get(at) {
+                Some(place) if declarator.is_reference => place.clone(),
+                Some(place) => Place::Value(self.read(place, parameter)?),
+                None => Place::Value(self.evaluate(default)?),
+            };
+            passed.push((parameter, given, declarator));
         }
 
         let (caller, threads) = (replace(&mut self.frame, frame), self.active.clone());

@@ -5,7 +5,11 @@ use super::{
     memory::Space,
     value::{Kind, Value},
 };
-use crate::{preprocess::integer, types::Class, unit::Syntax};
+use crate::{
+    preprocess::integer,
+    types::{Class, Type, UNKNOWN},
+    unit::Syntax,
+};
 use std::mem::{replace, take};
 use tree_sitter::Node;
 
@@ -49,6 +53,17 @@ impl<'t> Machine<'_, 't> {
             "pointer_expression" if node.operator() == "*" => {
                 let address = self.evaluate(node.field("argument"))?;
                 self.element(&address, &Value::default(), node)
+            }
+            "field_expression" => {
+                let text = |field| node.field(field).map_or("", |it| self.subject.unit.text(it));
+                let axis = ["x", "y", "z"].iter().position(|it| *it == text("field"));
+                match axis.and_then(|axis| self.coordinate(text("argument"), axis)) {
+                    Some(coordinate) => Ok(Place::Value(coordinate)),
+                    None => self.member(node),
+                }
+            }
+            "initializer_list" | "argument_list" if node.named_child_count() > 1 => {
+                self.list(node).map(Place::Value)
             }
             "parenthesized_expression"
             | "condition_clause"
@@ -103,6 +118,9 @@ impl<'t> Machine<'_, 't> {
         Ok(Place::Value(match global {
             _ if name == "warpSize" => Value::integer(source.warp_size.into()),
             _ if let Some(side) = self.tuned(name) => side,
+            _ if let Some(axes) = (0..3).map(|axis| self.coordinate(name, axis)).collect() => {
+                Value::structure(Type::builtin("dim3").unwrap_or(UNKNOWN), axes)
+            }
             Some((declaration, declarator)) => {
                 let has = |word| unit.has(*declaration, word);
                 let is_constant =
@@ -144,16 +162,10 @@ impl<'t> Machine<'_, 't> {
     }
 
     fn compute(&mut self, node: Node<'t>) -> Step<'t> {
-        let unit = self.subject.unit;
-        let text = |field| node.field(field).map_or("", |it| unit.text(it));
         let value = match node.kind() {
             "number_literal" => self.literal(node),
             "true" => Some(Value::integer(1.0)),
             "false" | "null" => Some(Value::default()),
-            "field_expression" => {
-                let axis = ["x", "y", "z"].iter().position(|it| *it == text("field"));
-                axis.and_then(|axis| self.coordinate(text("argument"), axis))
-            }
             "pointer_expression" => match node.field("argument").map(|it| self.place(it)).transpose()? {
                 Some(Place::Variable(slot)) => Some(Value::new(Kind::Address(slot), 1.0)),
                 Some(Place::Memory(_, address)) => Some(address),
@@ -169,12 +181,18 @@ impl<'t> Machine<'_, 't> {
                 match node.operator() {
                     "&&" | "and" => Some(self.choose(&left, [settled(false), Ok(right)])?.truth()),
                     "||" | "or" => Some(self.choose(&left, [Ok(right), settled(true)])?.truth()),
-                    operator => left.binary(operator, &self.evaluate(right)?),
+                    operator => match self.evaluate(right)? {
+                        right if left.is_structure() || right.is_structure() => {
+                            Some(self.overloaded(&[left, right].map(Place::Value), node)?)
+                        }
+                        right => left.binary(operator, &right),
+                    },
                 }
             }
             "unary_expression" => {
                 let value = self.evaluate(node.field("argument"))?;
                 match node.operator() {
+                    _ if value.is_structure() => Some(self.overloaded(&[Place::Value(value)], node)?),
                     "!" | "not" => value.binary("==", &Value::default()),
                     "~" => Value::integer(-1.0).binary("-", &value),
                     sign => Value::default().binary(sign, &value),
@@ -196,9 +214,11 @@ impl<'t> Machine<'_, 't> {
                 let [old, new] = self.assign(target, operator, Value::integer(1.0), node)?;
                 Some(if target == node.child(0) { old } else { new })
             }
-            "cast_expression" => {
+            "cast_expression" | "compound_literal_expression" => {
                 let value = self.evaluate(node.field("value"))?;
-                Some(self.cast(value, node.field("type")))
+                // `Pair{a, b}` names its type with no descriptor around it.
+                let descriptor = node.field("type").filter(|it| it.kind() == "type_descriptor");
+                Some(self.cast(value, descriptor.or(Some(node))))
             }
             "sizeof_expression" => {
                 let named =
@@ -220,6 +240,9 @@ impl<'t> Machine<'_, 't> {
         node: Node<'t>,
     ) -> Step<'t, [Value; 2]> {
         let place = self.place(target.ok_or(Stop::Unknown(node))?)?;
+        if !operator.is_empty() && matches!(self.kind_at(&place), Kind::Structure(..)) {
+            return Ok([Value::default(), self.overloaded(&[place, Place::Value(right)], node)?]);
+        }
         let old = if operator.is_empty() { Value::default() } else { self.read(&place, node)? };
         let new = if operator.is_empty() { Some(right) } else { old.binary(operator, &right) };
         Ok([old, self.write(&place, new.ok_or(Stop::Unknown(node))?, node)?])

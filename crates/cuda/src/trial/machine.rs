@@ -3,9 +3,10 @@
 use super::{
     Subject,
     memory::{Access, Fault, Memory, Visitor},
+    structure::ADDRESS,
     value::{Kind, Value},
 };
-use crate::types::{Class, Type};
+use crate::types::{Class, POINTER, Type};
 use std::ops::Range;
 use tree_sitter::Node;
 use warpbook::internal::{Setting, shape};
@@ -53,6 +54,8 @@ pub type Threads = Vec<u32>;
 pub enum Place {
     Variable(usize),
     Memory(Type, Value),
+    /// Memory that holds a pointer to this type.
+    Pointer(Type, Value),
     Value(Value),
 }
 
@@ -89,6 +92,10 @@ pub struct Machine<'a, 't> {
     /// `threadIdx` and `blockIdx` along each axis, by thread.
     pub coordinates: Vec<Value>,
     pub fuel: usize,
+    /// The first array whose bounds were left, and where.
+    pub overrun: Option<(String, Node<'t>)>,
+    /// The most turns that each loop has taken.
+    pub turns: Vec<(Node<'t>, usize)>,
     depth: usize,
 }
 
@@ -109,7 +116,7 @@ impl<'a, 't> Machine<'a, 't> {
         let ranges = launch.block.iter().map(|&side| 0..side.into()).chain(launch.window.clone());
         let (coordinates, visitors) =
             (ranges.map(coordinate).collect(), active.iter().map(visitor).collect());
-        let (memory, frame, variables, depth) = Default::default();
+        let (memory, frame, variables, overrun, turns, depth) = Default::default();
         Self {
             subject,
             settings,
@@ -121,6 +128,8 @@ impl<'a, 't> Machine<'a, 't> {
             visitors,
             coordinates,
             fuel,
+            overrun,
+            turns,
             depth,
         }
     }
@@ -128,6 +137,10 @@ impl<'a, 't> Machine<'a, 't> {
     fn spend(&mut self, operations: usize) -> Step<'t, ()> {
         self.fuel = self.fuel.checked_sub(operations).ok_or(Stop::Spent)?;
         Ok(())
+    }
+
+    pub fn read_nodes(&mut self, count: usize) -> Step<'t, ()> {
+        self.spend(NODE_COST * count)
     }
 
     /// Runs `work` one level deeper, and charges for it.
@@ -178,9 +191,18 @@ impl<'a, 't> Machine<'a, 't> {
 
     /// One value from those that parts of the active threads came to.
     pub fn merge(&self, parts: &[(Threads, Value)]) -> Value {
+        let zero = Value::default();
+        let scalar = |at: usize| {
+            let add = |all, it: &(Threads, Value)| {
+                self.scatter(all, &it.0, it.1.scalars().get(at).unwrap_or(&zero))
+            };
+            self.gather(&parts.iter().fold(zero.clone(), add))
+        };
         match parts {
             [(threads, only)] if threads.len() == self.active.len() => only.clone(),
-            _ => self.gather(&parts.iter().fold(Value::default(), |all, it| self.scatter(all, &it.0, &it.1))),
+            _ => {
+                parts.iter().map(|it| &it.1).max_by_key(|it| it.scalars().len()).unwrap_or(&zero).each(scalar)
+            }
         }
     }
 
@@ -204,13 +226,41 @@ impl<'a, 't> Machine<'a, 't> {
             Place::Variable(slot) => {
                 Ok(self.gather(&self.variables.get(*slot).ok_or(Stop::Unknown(node))?.value))
             }
+            Place::Memory(of, address) if of.class == Class::Structure && *of != POINTER => {
+                self.load_structure(*of, address, node)
+            }
             Place::Memory(element, address) => self.visit(*element, address, node, |_| Access::Load),
+            Place::Pointer(pointee, address) => {
+                let held = self.visit(ADDRESS, address, node, |_| Access::Load)?;
+                Ok(held.converted(&Kind::Pointer(*pointee, Vec::new())))
+            }
+        }
+    }
+
+    /// The kind of what is at `place`, without a visit to memory.
+    pub fn kind_at(&self, place: &Place) -> Kind {
+        match place {
+            Place::Value(value) => value.kind.clone(),
+            Place::Variable(slot) => {
+                self.variables.get(*slot).map_or(Kind::Integer, |it| it.value.kind.clone())
+            }
+            Place::Memory(element, _) => Kind::of(*element),
+            Place::Pointer(pointee, _) => Kind::Pointer(*pointee, Vec::new()),
         }
     }
 
     /// Returns what was stored.
     pub fn write(&mut self, place: &Place, value: Value, node: Node<'t>) -> Step<'t> {
         match place {
+            Place::Memory(of, address) if of.class == Class::Structure => {
+                self.store_structure(*of, address, &value, node)?;
+                Ok(value)
+            }
+            _ if value.is_structure() => Err(Stop::Unknown(node)),
+            Place::Pointer(_, address) => {
+                self.visit(ADDRESS, address, node, |at| Access::Store(value.at(at)))?;
+                Ok(value)
+            }
             Place::Variable(slot) if let Some(variable) = self.variables.get_mut(*slot) => {
                 let (old, owners) = (std::mem::take(&mut variable.value), variable.owners);
                 let value = if variable.is_typed { value.converted(&old.kind) } else { value };
@@ -221,7 +271,7 @@ impl<'a, 't> Machine<'a, 't> {
                 Ok(value)
             }
             Place::Memory(element, address) => {
-                let value = value.converted(&Kind::of(element.class));
+                let value = value.converted(&Kind::of(*element));
                 self.visit(*element, address, node, |at| Access::Store(value.at(at)))?;
                 Ok(value)
             }
@@ -243,6 +293,9 @@ impl<'a, 't> Machine<'a, 't> {
         self.spend(VISIT_COST * self.active.len())?;
         let mut found = Vec::with_capacity(self.active.len());
         for (at, &thread) in self.active.iter().enumerate() {
+            if self.overrun.is_none() {
+                self.overrun = self.memory.overrun(address.at(at)).map(|name| (name.into(), node));
+            }
             match self.memory.visit(address.at(at), element, self.visitors[thread as usize], access(at)) {
                 Ok(number) => found.push(number),
                 Err(Fault::Stray) => return Err(Stop::Unknown(node)),
@@ -254,7 +307,13 @@ impl<'a, 't> Machine<'a, 't> {
                 }
             }
         }
-        Ok(Value { kind: Kind::of(element.class), lanes: found.into() })
+        Ok(Value { kind: Kind::of(element), lanes: found.into() })
+    }
+
+    /// The loop that took the most turns, and how many, if that is over twice the size and twice the block.
+    pub fn longest_loop(&self) -> Option<(Node<'t>, usize)> {
+        let usual = self.launch.n.max(self.launch.block_size().into());
+        self.turns.iter().copied().max_by_key(|it| it.1).filter(|it| it.1 as u64 > 2 * usual)
     }
 
     pub fn barrier(&mut self) {

@@ -50,6 +50,8 @@ struct Array {
     /// Where it is declared.
     identity: usize,
     space: Space,
+    /// Its size, where the source gives one.
+    bytes: Option<f64>,
     /// By owner and offset.
     cells: HashMap<(u32, i64), Cell, FixedState>,
 }
@@ -58,10 +60,17 @@ struct Array {
 pub struct Memory(Vec<Array>);
 
 pub enum Fault {
-    /// An address that belongs to no array.
+    /// An address that belongs to no array, or a load of another width than the store before it.
     Stray,
     /// Two warps use the array with no barrier between them.
     Race(String),
+}
+
+impl Cell {
+    /// A cell holds a number and not its bytes, so it cannot be read in parts.
+    fn read_as(&self, element: Type) -> Result<f64, Fault> {
+        if self.element.bytes == element.bytes { Ok(self.value) } else { Err(Fault::Stray) }
+    }
 }
 
 impl Array {
@@ -71,26 +80,36 @@ impl Array {
             return UNSET;
         }
         let mix = |it: u64| (it ^ it >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let draw = ((mix(mix(offset as u64 ^ (self.identity as u64) << 40)) >> 32) % 1000) as f64;
+        let draw = ((mix(mix(offset as u64 ^ mix(self.identity as u64))) >> 32) % 1000) as f64;
         if element.class == Class::Integer { draw } else { 0.5 + draw / 1024.0 }
     }
 }
 
 impl Memory {
     /// The address of the array that is declared at `identity`.
-    pub fn declare(&mut self, name: &str, identity: usize, space: Space) -> f64 {
+    pub fn declare(&mut self, name: &str, identity: usize, space: Space, bytes: Option<f64>) -> f64 {
         let known = self.0.iter().position(|it| it.identity == identity).unwrap_or_else(|| {
-            self.0.push(Array { name: name.into(), identity, space, cells: HashMap::default() });
+            self.0.push(Array { name: name.into(), identity, space, bytes, cells: HashMap::default() });
             self.0.len() - 1
         });
         ((known as i64 + 1) * SPAN) as f64
     }
 
+    /// The array that `address` is in or near, and the offset from its start.
+    fn locate(&mut self, address: f64) -> Option<(&mut Array, i64)> {
+        let number = (address as i64).saturating_add(SPAN / 2) / SPAN;
+        Some((self.0.get_mut((number as usize).wrapping_sub(1))?, address as i64 - number * SPAN))
+    }
+
+    /// The name of the array whose bounds `address` has left.
+    pub fn overrun(&mut self, address: f64) -> Option<&str> {
+        let (array, offset) = self.locate(address)?;
+        (!(0.0..array.bytes?).contains(&(offset as f64))).then_some(&array.name)
+    }
+
     /// Returns what was at `address`.
     pub fn visit(&mut self, address: f64, element: Type, by: Visitor, access: Access) -> Result<f64, Fault> {
-        let number = (address as i64).saturating_add(SPAN / 2) / SPAN;
-        let array = self.0.get_mut((number as usize).wrapping_sub(1)).ok_or(Fault::Stray)?;
-        let offset = address as i64 - number * SPAN;
+        let (array, offset) = self.locate(address).ok_or(Fault::Stray)?;
         let owner = match array.space {
             Space::Global => 0,
             Space::Shared => by.block,
@@ -98,7 +117,7 @@ impl Memory {
         };
         let (value, space) = (array.initial(offset, element), array.space);
         if matches!(access, Access::Load) && space != Space::Shared {
-            return Ok(array.cells.get(&(owner, offset)).map_or(value, |it| it.value));
+            return array.cells.get(&(owner, offset)).map_or(Ok(value), |it| it.read_as(element));
         }
         let cell = array.cells.entry((owner, offset)).or_insert(Cell {
             value,
@@ -107,6 +126,8 @@ impl Memory {
             warps: [0; 3],
         });
         let (old, latest) = (cell.value, cell.latest.replace(by));
+        cell.element = if matches!(access, Access::Store(_)) { element } else { cell.element };
+        cell.read_as(element)?;
         let is_unordered =
             |it: Visitor| it.thread != by.thread && (it.block != by.block || it.phase == by.phase);
         cell.value = match access {

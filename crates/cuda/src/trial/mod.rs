@@ -6,27 +6,23 @@
 
 mod builtin;
 mod call;
+mod declare;
 mod expression;
+mod group;
 mod machine;
 mod memory;
+mod plan;
 mod statement;
+mod structure;
 mod value;
 
 use crate::{Source, launch::Argument, unit::Unit};
 use machine::{Launch, Machine, Stop};
+use plan::Round;
 use tree_sitter::Node;
-use warpbook::{
-    internal::{Axis, Facts, Limit, shape},
-    model::Kernel,
-};
+use warpbook::internal::{Facts, Limit, shape};
 
-/// Sizes smaller than most blocks, larger than any, and in between for a kernel that is too slow at those. In
-/// each group the first is used that two legal blocks suit.
-const SIZES: [&[u64]; 3] = [&[45, 64, 192], &[1069, 2048], &[141, 256]];
-const MAX_BLOCKS: usize = 6;
-/// The most threads in one run.
-const MAX_THREADS: u64 = 1 << 14;
-/// The operations allowed at each size, over all threads and blocks.
+/// The operations allowed in a round, over all threads and blocks.
 const FUEL: usize = 12_000_000;
 
 /// A kernel with one set of template arguments.
@@ -38,59 +34,68 @@ pub struct Subject<'a, 't> {
     pub arguments: &'a [Argument<'t>],
 }
 
-/// Up to [`MAX_BLOCKS`] of the legal blocks, from the smallest to the largest. Each gets the same work: the
-/// last threads of the grid, or where a block takes one item, the first two items.
-fn launches(facts: &Facts, n: u64, warp_size: u32) -> Vec<Launch> {
-    let (kernel, mut blocks) = (Kernel::from(facts.clone()), facts.shapes(u32::is_power_of_two, warp_size));
-    let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
-    blocks
-        .retain(|block| kernel.forbids(*block, n).is_none() && (is_flat || block.iter().all(|it| *it <= 32)));
-    let count = blocks.len().min(MAX_BLOCKS);
-    let blocks = Vec::from_iter((0..count).map(|at| blocks[at * (blocks.len() - 1) / (count - 1).max(1)]));
-
-    let mut sized = facts.clone();
-    for axis in sized.axes.iter_mut().filter(|axis| **axis == Axis::Unknown) {
-        *axis = Axis::Blocks(2.0.into());
-    }
-    let launch = |block: &[u32; 3]| {
-        let grid = sized.grid(n as f64, *block, [u64::MAX; 3])?;
-        let window = [0, 1, 2].map(|axis| match &sized.axes[axis] {
-            Axis::Threads(extent) => {
-                let longest = blocks.iter().map(|it| u64::from(it[axis])).max().unwrap_or(1);
-                let skipped = (extent.at(n as f64, *block) as u64).div_ceil(longest).saturating_sub(2);
-                skipped.saturating_mul(longest / u64::from(block[axis]))..grid[axis]
-            }
-            Axis::Strided(_) => 0..grid[axis],
-            _ => 0..grid[axis].min(2),
-        });
-        Some(Launch { n, block: *block, grid, window }).filter(|it| (1..=MAX_THREADS).contains(&it.threads()))
-    };
-    blocks.iter().filter_map(launch).collect()
-}
-
 impl<'t> Subject<'_, 't> {
-    /// Runs `launches` until the fuel is spent. Returns whether two were compared, or why to stop.
-    fn compare(self, facts: &Facts, launches: &[Launch]) -> Result<bool, Stop<'t>> {
+    /// How two finished runs differ.
+    fn disagreement(self, facts: &Facts, runs: [&Machine<'_, 't>; 2]) -> Option<String> {
         let is_partial =
             self.source.takes_partial_results && facts.axes.iter().any(|it| it.threads().is_some());
-        let (mut fuel, mut first) = (FUEL, None);
-        for (at, launch) in launches.iter().enumerate() {
-            let mut machine = Machine::new(self, &facts.settings, launch, fuel);
-            match machine.enter_kernel() {
-                Err(Stop::Spent) => return Ok(at > 1),
-                other => other?,
+        let [a, b] = runs.map(|it| shape(it.launch.block, 1));
+        // Made-up input may well index outside a table, but then it does so under every block.
+        match (&runs[0].overrun, &runs[1].overrun, [&a, &b]) {
+            (Some((array, node)), None, [outside, inside])
+            | (None, Some((array, node)), [inside, outside]) => {
+                let place = self.unit.place(*node);
+                Some(format!(
+                    "a block of {outside} went outside {array} on {place}, and one of {inside} did not"
+                ))
             }
-            fuel = machine.fuel;
-            let Some(first) = &first else {
-                first = Some(machine.memory);
-                continue;
+            _ if is_partial => None,
+            _ => {
+                let element = runs[0].memory.difference(&runs[1].memory)?;
+                Some(format!("blocks of {a} and {b} left different values in {element}"))
+            }
+        }
+    }
+
+    /// A loop that `stuck` was still in, after more turns than its block or the size could account for.
+    fn runaway(self, stuck: &Machine<'_, 't>, finished: &Machine<'_, 't>) -> Option<String> {
+        let [own, other] = [stuck, finished].map(|it| it.launch.block_size() as usize);
+        let (node, turns) = stuck.longest_loop()?;
+        let usual = finished.turns.iter().find(|it| it.0 == node).map_or(0, |it| it.1);
+        let [a, b] = [stuck, finished].map(|it| shape(it.launch.block, 1));
+        (turns > 2 * (usual + 1) * own.max(other).div_ceil(own.min(other))).then(|| {
+            let place = self.unit.place(node);
+            format!("the loop on {place} had not ended after {turns} turns with a block of {a}, and took {usual} with {b}")
+        })
+    }
+
+    /// Runs `launches` until the fuel is spent. Returns whether two were compared, or why to stop.
+    fn compare(self, facts: &Facts, launches: &[Launch], mut fuel: usize) -> Result<bool, Stop<'t>> {
+        let run = |launch, fuel| {
+            let mut machine = Machine::new(self, &facts.settings, launch, fuel);
+            (machine.enter_kernel(), machine)
+        };
+        let mut first = None;
+        for (at, launch) in launches.iter().enumerate() {
+            let (outcome, machine) = run(launch, fuel);
+            let object = |found: Option<String>| {
+                found.map_or(Ok(()), |it| {
+                    Err(Stop::Unsafe(format!("in a trial run at n = {}, {it}", launch.n)))
+                })
             };
-            if let Some(element) = first.difference(&machine.memory).filter(|_| !is_partial) {
-                let [a, b] = [&launches[0], launch].map(|it| shape(it.block, 1));
-                return Err(Stop::Unsafe(format!(
-                    "in a trial run at n = {}, blocks of {a} and {b} left different values in {element}",
-                    launch.n
-                )));
+            if matches!(outcome, Err(Stop::Spent)) {
+                let largest =
+                    || Some(run(launches.last()?, FUEL / 8)).filter(|it| it.0.is_ok()).map(|it| it.1);
+                if machine.longest_loop().is_some() {
+                    object(first.or_else(largest).and_then(|finished| self.runaway(&machine, &finished)))?;
+                }
+                return Ok(at > 1);
+            }
+            outcome?;
+            fuel = machine.fuel;
+            match &first {
+                Some(first) => object(self.disagreement(facts, [first, &machine]))?,
+                None => first = Some(machine),
             }
         }
         Ok(launches.len() > 1)
@@ -103,12 +108,14 @@ impl<'t> Subject<'_, 't> {
         if !works_by_warps && facts.accesses.iter().all(|it| !it.is_shared && !it.is_atomic) {
             return None;
         }
-        let (mut is_tried, mut cause) = (false, "no two of them are legal and quick to run".into());
-        for sizes in SIZES {
-            let planned = sizes.iter().map(|&n| launches(facts, n, self.source.warp_size));
-            match self.compare(facts, &{ planned }.find(|it| it.len() > 1).unwrap_or_default()) {
-                Ok(true) if is_tried => return None,
-                Ok(is_compared) => is_tried |= is_compared,
+        let (mut compared, mut cause) = (0, "no two of them are legal and quick to run".into());
+        for round in Round::ALL {
+            if !round.is_needed(facts, compared) {
+                continue;
+            }
+            let fuel = if round == Round::LastItems { FUEL / 2 } else { FUEL };
+            match self.compare(facts, &round.launches(facts, self.source.warp_size), fuel) {
+                Ok(is_compared) => compared += usize::from(is_compared),
                 Err(Stop::Unsafe(why)) => return Some(why),
                 Err(Stop::Unknown(node)) => {
                     cause = format!("{} has `{}`", self.unit.place(node), self.unit.quote(node));
@@ -116,7 +123,9 @@ impl<'t> Subject<'_, 't> {
                 Err(Stop::Spent) => {}
             }
         }
-        facts.notes.extend((!is_tried).then(|| format!("no trial run compared its blocks, because {cause}")));
+        facts
+            .notes
+            .extend((compared == 0).then(|| format!("no trial run compared its blocks, because {cause}")));
         None
     }
 }

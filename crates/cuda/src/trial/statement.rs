@@ -1,14 +1,10 @@
 //! Running statements. Each leaves active the threads that reach its end.
 
 use super::{
-    machine::{Machine, Place, Step},
-    memory::Space,
+    machine::{Machine, Step, Stop, Threads},
     value::{Kind, Value},
 };
-use crate::{
-    types::{Class, POINTER, Type},
-    unit::{Declarator, Syntax},
-};
+use crate::unit::Syntax;
 use std::mem::{replace, take};
 use tree_sitter::Node;
 
@@ -45,6 +41,7 @@ impl<'t> Machine<'_, 't> {
                 self.rejoin(through);
             }
             "for_statement" | "while_statement" | "do_statement" => self.scoped(|this| this.repeat(node))?,
+            "switch_statement" => self.scoped(|this| this.switch(node))?,
             "break_statement" => self.frame.broken.append(&mut self.active),
             "continue_statement" => self.frame.continued.append(&mut self.active),
             "return_statement" => {
@@ -74,18 +71,53 @@ impl<'t> Machine<'_, 't> {
         Ok(())
     }
 
+    fn switch(&mut self, node: Node<'t>) -> Step<'t, ()> {
+        let subject = self.evaluate(node.field("condition"))?;
+        let cases = node.field("body").map(Syntax::parts).unwrap_or_default();
+        let (mut entries, mut unmatched) = (Vec::new(), Value::integer(1.0));
+        for case in &cases {
+            if case.kind() != "case_statement" {
+                return Err(Stop::Unknown(*case));
+            }
+            let label = case.field("value").map(|it| self.evaluate(Some(it))).transpose()?;
+            let test = label.map(|label| subject.zip(&label, Kind::Integer, |a, b| (a == b).into()));
+            unmatched =
+                test.iter().fold(unmatched, |all, it| all.zip(it, Kind::Integer, |a, b| a * (1.0 - b)));
+            entries.push(test.map(|test| take(&mut self.split(&test)[1])));
+        }
+        let mut rest: Threads = take(&mut self.split(&unmatched)[1]);
+        let outer = take(&mut self.frame.broken);
+        self.active.clear();
+        for (case, entering) in cases.into_iter().zip(entries) {
+            self.rejoin(entering.unwrap_or_else(|| take(&mut rest)));
+            for part in case.parts().into_iter().filter(|it| Some(*it) != case.field("value")) {
+                self.run(Some(part))?;
+            }
+        }
+        rest.extend(replace(&mut self.frame.broken, outer));
+        self.rejoin(rest);
+        Ok(())
+    }
+
     fn repeat(&mut self, node: Node<'t>) -> Step<'t, ()> {
         self.run(node.field("initializer"))?;
         let outer = (take(&mut self.frame.broken), take(&mut self.frame.continued));
-        let mut is_tested = node.kind() != "do_statement";
+        let record = self.turns.iter().position(|it| it.0 == node).unwrap_or_else(|| {
+            self.turns.push((node, 0));
+            self.turns.len() - 1
+        });
+        let mut turn = 0;
         while !self.active.is_empty() {
-            if let Some(condition) = node.field("condition").filter(|_| is_tested) {
+            self.turns[record].1 = self.turns[record].1.max(turn);
+            if let Some(condition) =
+                node.field("condition").filter(|_| turn > 0 || node.kind() != "do_statement")
+            {
                 let test = self.evaluate(Some(condition))?;
                 let [done, going] = self.split(&test);
                 self.active = going;
                 self.frame.broken.extend(done);
             }
-            is_tested = true;
+            turn += 1;
             self.run(node.field("body"))?;
             let continued = take(&mut self.frame.continued);
             self.rejoin(continued);
@@ -95,77 +127,5 @@ impl<'t> Machine<'_, 't> {
         self.frame.continued = outer.1;
         self.rejoin(done);
         Ok(())
-    }
-
-    pub fn type_of(&self, node: Option<Node<'t>>) -> Type {
-        self.subject.unit.type_of(node, &self.frame.types)
-    }
-
-    /// What a declaration inside a function makes.
-    fn declare(&mut self, node: Node<'t>, declarator: &Declarator<'t>) -> Step<'t, Place> {
-        if self.subject.unit.has(node, "__shared__") {
-            return self.array(node, declarator, Space::Shared);
-        }
-        if declarator.sizes.is_empty() {
-            let given = self.argument(declarator, declarator.value)?;
-            return self.initialise(node, declarator, given);
-        }
-        let array = self.array(node, declarator, Space::Local)?;
-        if let Some(list) = declarator.value {
-            let (start, mut given) = (self.read(&array, node)?, list.parts().into_iter());
-            for index in 0..self.evaluate(declarator.sizes[0])?.at(0).max(given.len() as f64) as usize {
-                let value = self.evaluate(given.next())?;
-                let element = self.element(&start, &Value::integer(index as f64), node)?;
-                self.write(&element, value, list)?;
-            }
-        }
-        Ok(array)
-    }
-
-    /// An array, or a scalar that lives in memory.
-    pub fn array(&mut self, node: Node<'t>, declarator: &Declarator<'t>, space: Space) -> Step<'t, Place> {
-        let levels = declarator.pointers + usize::from(!declarator.sizes.is_empty());
-        let element = if levels > 1 { POINTER } else { self.type_of(node.field("type")) };
-        let mut row = Vec::new();
-        for size in declarator.sizes.iter().skip(1) {
-            row.push(self.evaluate(*size)?.at(0));
-        }
-        // Every `extern __shared__` array is the same memory.
-        let is_dynamic = space == Space::Shared && declarator.sizes.first().is_some_and(Option::is_none);
-        let identity = if is_dynamic { 0 } else { self.subject.unit.offset(declarator.name) };
-        let address = self.memory.declare(declarator.name, identity, space);
-        let address = Value::new(Kind::Pointer(element, row), address);
-        Ok(if levels == 0 { Place::Memory(element, address) } else { Place::Value(address) })
-    }
-
-    /// What a variable or parameter starts from: the place of `given` for a reference, or else its value.
-    pub fn argument(&mut self, declarator: &Declarator, given: Option<Node<'t>>) -> Step<'t, Place> {
-        match given.filter(|_| declarator.is_reference) {
-            Some(node) => self.place(node),
-            None => self.evaluate(given).map(Place::Value),
-        }
-    }
-
-    pub fn initialise(&mut self, node: Node<'t>, declarator: &Declarator, given: Place) -> Step<'t, Place> {
-        let value = match given {
-            Place::Value(value) => value,
-            // Held by thread, as only some of the threads may go on to use the reference.
-            Place::Memory(element, address) => return Ok(Place::Memory(element, self.spread(address))),
-            Place::Variable(_) => return Ok(given),
-        };
-        let kind = self.kind_of(node, declarator);
-        let value = kind.iter().fold(value, Value::converted);
-        Ok(self.allocate(value, kind.is_some()))
-    }
-
-    /// The kind that a declaration or cast asks for, if it says.
-    pub fn kind_of(&self, node: Node<'t>, declarator: &Declarator) -> Option<Kind> {
-        let named = self.type_of(node.field("type"));
-        match (named.class, declarator.pointers) {
-            _ if !declarator.sizes.is_empty() => None,
-            (Class::Unknown, _) | (Class::Structure, 0) => None,
-            (class, 0) => Some(Kind::of(class)),
-            (_, levels) => Some(Kind::Pointer(if levels > 1 { POINTER } else { named }, Vec::new())),
-        }
     }
 }

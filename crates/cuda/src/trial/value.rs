@@ -15,6 +15,8 @@ pub enum Kind {
     Pointer(Type, Vec<f64>),
     /// The address of a variable.
     Address(usize),
+    /// A structure or vector, with each scalar in it.
+    Structure(Type, Rc<[Value]>),
     /// The size of a block or tile, as a cooperative group.
     Group,
     Grid,
@@ -34,8 +36,12 @@ impl Default for Value {
 }
 
 impl Kind {
-    pub fn of(class: Class) -> Self {
-        if class == Class::Integer { Self::Integer } else { Self::Real }
+    pub fn of(named: Type) -> Self {
+        match named.class {
+            Class::Integer => Self::Integer,
+            Class::Real | Class::Unknown => Self::Real,
+            Class::Structure => Self::Structure(named, Rc::default()),
+        }
     }
 
     /// That of a result made from both.
@@ -57,6 +63,27 @@ impl Value {
 
     pub fn integer(number: f64) -> Self {
         Self::new(Kind::Integer, number)
+    }
+
+    pub fn structure(of: Type, scalars: Vec<Self>) -> Self {
+        Self::new(Kind::Structure(of, scalars.into()), 0.0)
+    }
+
+    pub fn is_structure(&self) -> bool {
+        matches!(self.kind, Kind::Structure(..))
+    }
+
+    /// Those of a structure, or else itself.
+    pub fn scalars(&self) -> &[Self] {
+        if let Kind::Structure(_, all) = &self.kind { all } else { std::slice::from_ref(self) }
+    }
+
+    /// A value of the same form, with each scalar made from its place in this one.
+    pub fn each(&self, mut scalar: impl FnMut(usize) -> Self) -> Self {
+        match &self.kind {
+            Kind::Structure(of, all) => Self::structure(*of, (0..all.len()).map(scalar).collect()),
+            _ => scalar(0),
+        }
     }
 
     /// Its one number, if it has only one.
@@ -90,6 +117,7 @@ impl Value {
     /// As a variable of this kind would hold it.
     pub fn converted(self, kind: &Kind) -> Self {
         match (&self.kind, kind) {
+            (_, Kind::Structure(of, _)) => Self::structure(*of, self.scalars().into()),
             (Kind::Real, Kind::Integer) => self.map(Kind::Integer, f64::trunc),
             (Kind::Integer | Kind::Pointer(..), _) => Self { kind: kind.clone(), ..self },
             _ => self,
@@ -103,6 +131,7 @@ impl Value {
         let test =
             |holds: fn(&f64, &f64) -> bool| self.zip(other, Kind::Integer, |a, b| holds(&a, &b).into());
         Some(match (operator, self.kind.step(), other.kind.step()) {
+            _ if self.is_structure() || other.is_structure() => return None,
             _ if matches!(kind, Kind::Address(_) | Kind::Group | Kind::Grid) => return None,
             ("+", None, Some(_)) => return other.binary(operator, self),
             ("+", step, _) => self.zip(other, kind, |a, b| a + b * step.unwrap_or(1.0)),

@@ -32,15 +32,35 @@ struct Barrier {
 
 void __syncthreads() { block_barrier.wait(threads); }
 
-int __shfl_down_sync(unsigned, int value, int offset) {
+// What `read` makes of the `value` of each lane in the warp.
+template <class Read> int exchange(int value, Read read) {
     slots[self] = value;
     warp_barriers[self / 32].wait(32);
-    value = slots[self % 32 + offset < 32 ? self + offset : self];
+    value = read(slots + self / 32 * 32, self % 32);
     warp_barriers[self / 32].wait(32);
     return value;
 }
 
+int __shfl_down_sync(unsigned, int value, int offset) {
+    return exchange(value, [=](int *lanes, int lane) { return lanes[lane + offset < 32 ? lane + offset : lane]; });
+}
+
+unsigned __ballot_sync(unsigned, bool vote) {
+    return exchange(vote, [](int *lanes, int) {
+        unsigned bits = 0;
+        for (int lane = 0; lane < 32; lane++) bits |= unsigned(lanes[lane]) << lane;
+        return bits;
+    });
+}
+
+int __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+int __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, !vote) == 0; }
+int __popc(unsigned bits) { return __builtin_popcount(bits); }
 int atomicAdd(int *address, int value) { return (*address += value) - value; }
+
+struct int2 { int x, y; };
+struct int4 { int x, y, z, w; };
+int2 make_int2(int x, int y) { return {x, y}; }
 
 // Returns false if some thread waits for ever.
 bool run_block() {

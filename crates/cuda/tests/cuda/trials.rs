@@ -30,7 +30,15 @@ fn a_trial_computes_as_a_compiler_does() {
     let helpers = "__device__ void twice(int &it) { it *= 2; }
         __device__ void set(int *it, int to = 4) { *it = to; }
         __device__ int sign(float it) { if (it < 0) return -1; return it > 0; }
-        template <int BY, class T> __device__ T scaled(T it) { return BY * it; }\n";
+        template <int BY, class T> __device__ T scaled(T it) { return BY * it; }
+        struct Span { short from; float width; int *data; int2 ends[2]; };
+        __device__ int2 operator+(int2 a, const int2 &b) { return {a.x + b.x, a.y + b.y}; }
+        __device__ void operator *=(int2 &a, int by) { a.x *= by, a.y *= by; }
+        __device__ int2 sorted(int2 it) { if (it.x < it.y) return it; it = {it.y, it.x}; return it; }
+        __device__ int size(int it) { return 1; }
+        __device__ int size(float it) { return 2; }
+        __device__ int size(int2 it) { return 3; }
+        __device__ int size(const Span &it) { return 4; }\n";
     let cases = [
         ("pad = -7 / 2 * 10 + -7 % 2;", -31),
         ("pad = 7 / 2.0f * 3;", 10),
@@ -47,6 +55,20 @@ fn a_trial_computes_as_a_compiler_does() {
         ("set(&pad); twice(pad);", 8),
         ("pad = 100 * sign(0.5f) + 10 * sign(0) + sign(-2) + scaled<3, int>(2.5);", 105),
         ("pad = sizeof(double) + ceil(n / 1e6);", 9),
+        ("switch (i % 3) { case 0: pad = 2; case 1: pad += i % 3 ? 5 : 3; break; default: pad = 5; }", 5),
+        ("switch (n) { case -1: pad = 9; } switch (i) { default: pad++; case -1: pad += 2; }", 3),
+        ("for (int k = 0; k < 4; k++) { switch (k) { case 1: continue; case 2: break; } pad += k; }", 5),
+        ("int2 a = make_int2(1, 2), b = a; b.y = 7; pad = 100 * a.y + 10 * b.x + b.y;", 217),
+        ("int own[8] = {1, 2, 3, 4, 5, 6, 7, 8}; int4 a = ((int4 *)own)[1]; pad = 10 * a.x + a.w;", 58),
+        ("int4 a = {3, 4}; int *each = (int *)&a; each[2] += 5; pad = 100 * each[1] + 10 * a.z + a.w;", 450),
+        ("int own[2] = {8, 9}; Span a = {2, 2.5, own}, *at = &a; at->data++; pad = *a.data * a.width;", 22),
+        ("Span a[2] = {}; a[1].ends[1].y = 6; a[0] = a[1]; pad = a[0].ends[1].y + a[0].ends[0].y;", 6),
+        ("int2 a = sorted({3 + i % 2, 4 - i % 2}); pad = 10 * a.x + sorted(int2{9, 1}).y;", 39),
+        ("int2 a = {1, 2}, b = {2, 1}, c = (i % 2 ? a : b) + (i % 2 ? b : a); c *= 2; pad = c.x * c.y;", 36),
+        ("pad = 1000 * size(Span{}) + 100 * size(int2{}) + 10 * size(0.5f) + size(n);", 4321),
+        ("dim3 own = {2, 3, 4}; pad = own.x * own.z;", 8),
+        ("pad = __popc(__ballot_sync(~0, i % 4 == 3)) + (__ballot_sync(~0, i % 32 == 4) & 0xff);", 24),
+        ("pad = 2 * __any_sync(~0, i % 32 == 9) + __all_sync(~0, i % 32 != 9) + 4 * __all_sync(~0, n);", 6),
     ];
     let kernel = |at: usize, off: i32| {
         padded_sum(&format!("k{at}"), &format!("{} pad -= {};", cases[at].0, cases[at].1 + off))
@@ -89,9 +111,50 @@ fn a_missing_barrier_is_found_with_its_line() {
 }
 
 #[test]
+fn a_fault_under_some_blocks_only_is_found() {
+    for (code, reason) in [
+        (
+            "int own[2]; own[blockDim.x / 128] = 0;",
+            "a block of 256 went outside own on line 4, and one of 128 did not",
+        ),
+        ("for (int k = t; k > 40; k++) {}", "the loop on line 4 had not ended"),
+        ("for (int k = blockDim.x; k < 40; k /= 2) {}", "with a block of 32, and took 0 with 256"),
+    ] {
+        assert_has(cell(&Source::new(&padded_sum("k", code)), "k", 128, "reason"), reason);
+    }
+    // The made-up input is too large for this table, whatever the block.
+    let lookup = Source::new(&padded_sum("k", "int own[4] = {}; pad = 0 * own[in[3]];"));
+    assert_eq!(cell(&lookup, "k", 128, "status"), "advised");
+}
+
+#[test]
+fn a_structure_can_be_the_kernels_argument_and_what_a_warp_reduces() {
+    let kernel = |pad: &str| {
+        Source::new(&format!(
+            "struct Row {{ int length; const float *data; }};
+             struct Moments {{ float sum, count; }};
+             __device__ Moments join(Moments a, Moments b) {{ return {{a.sum + b.sum, a.count + b.count}}; }}
+             __global__ void k(Row row, float *out) {{
+                 auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+                 int i = blockIdx.x * blockDim.x + threadIdx.x;
+                 Moments own = {{0, {pad}}};
+                 if (i < row.length) own = {{row.data[i], 1}};
+                 own = cg::reduce(warp, own, join);
+                 if (warp.thread_rank() == 0) atomicAdd(out, own.sum), atomicAdd(out + 1, own.count);
+             }}"
+        ))
+    };
+    let sound = advise(&kernel("0"), "k", 128).to_string();
+    assert!(sound.contains("Expected gain") && !sound.contains(UNTRIED), "{sound}");
+    assert_has(cell(&kernel("1"), "k", 128, "reason"), "left different values in out[1]");
+}
+
+#[test]
 fn a_kernel_that_cannot_be_tried_keeps_its_advice_and_says_so() {
     for (code, cause) in [
-        ("switch (n) { case 1: pad = 0; }", "line 4 has `switch"),
+        ("union { int whole; short halves[2]; } it; it.whole = 0;", "line 4 has `union"),
+        ("int own[1] = {0}; pad = *(short *)own;", "line 4 has `*(short *)own`"),
+        ("if (i < n) pad = 0 * atomicAdd(out + 1, 1);", "line 4 has `atomicAdd"),
         ("for (int k = 0; k < n * n * n * n; k++) pad *= 2;", "quick to run"),
         ("while (n > 0) pad *= 2;", "quick to run"),
         ("int own[1 << 30] = {};", "quick to run"),

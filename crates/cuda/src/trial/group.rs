@@ -1,0 +1,116 @@
+//! What the threads of a warp or cooperative group do together.
+
+use super::{
+    builtin::Operator,
+    machine::{Machine, Place, Step, Stop},
+    value::{Kind, Value},
+};
+use std::{convert::identity, ops::Add};
+use tree_sitter::Node;
+
+impl<'t> Machine<'_, 't> {
+    /// A method of a cooperative group.
+    pub fn method(&mut self, group: &Value, name: &str, arguments: &[Node<'t>], node: Node<'t>) -> Step<'t> {
+        let (size, block) = (group.at(0), f64::from(self.launch.block_size()));
+        let by_thread = |each: &dyn Fn(f64) -> f64| Value {
+            kind: Kind::Integer,
+            lanes: self.active.iter().map(|&thread| each(f64::from(thread) % block)).collect(),
+        };
+        let value = match (&group.kind, name, arguments) {
+            (Kind::Group, "thread_rank", _) => Some(by_thread(&|rank| rank % size)),
+            (Kind::Group, "meta_group_rank", _) => Some(by_thread(&|rank| (rank / size).floor())),
+            (Kind::Group, "size" | "num_threads", _) => Some(Value::integer(size)),
+            (Kind::Group, "meta_group_size", _) => Some(Value::integer((block / size).ceil())),
+            (Kind::Group, "sync", _) => {
+                if size == block {
+                    self.barrier();
+                }
+                Some(Value::default())
+            }
+            (Kind::Group, _, &[test]) => {
+                let test = self.evaluate(Some(test))?;
+                self.vote(name, &test, group)
+            }
+            (Kind::Group, _, &[value, by]) => {
+                let (value, by) = (self.evaluate(Some(value))?, self.evaluate(Some(by))?);
+                self.shuffle(name, &value, &by, group)
+            }
+            // The walk allows ranks only in a block that lies along x.
+            (Kind::Grid, "thread_rank", _) => self
+                .coordinate("blockIdx", 0)
+                .map(|it| it.zip(&by_thread(&identity), Kind::Integer, |a, b| a * block + b)),
+            (Kind::Grid, "size" | "num_threads", _) => {
+                Some(Value::integer(block * self.launch.grid[0] as f64))
+            }
+            _ => None,
+        };
+        value.ok_or(Stop::Unknown(node))
+    }
+
+    /// The size of a group that is part of a warp.
+    fn width(&self, group: &Value) -> Option<u32> {
+        Some(group.uniform()? as u32)
+            .filter(|it| it.is_power_of_two() && *it <= self.subject.source.warp_size)
+    }
+
+    pub fn shuffle(&self, name: &str, value: &Value, by: &Value, group: &Value) -> Option<Value> {
+        let width = i64::from(self.width(group)?);
+        let source: fn(i64, i64, i64) -> i64 = match name {
+            "shfl" => |_, by, width| by.rem_euclid(width),
+            "shfl_down" => |lane, by, _| lane + by,
+            "shfl_up" => |lane, by, _| lane - by,
+            "shfl_xor" => |lane, by, _| lane ^ by,
+            _ => return None,
+        };
+        let origin = |(at, &thread): (usize, &u32)| {
+            let lane = i64::from(thread) % width;
+            let other =
+                Some(source(lane, (by.at(at) as i32).into(), width)).filter(|it| (0..width).contains(it));
+            (i64::from(thread) - lane + other.unwrap_or(lane)) as usize
+        };
+        let origins = Vec::from_iter(self.active.iter().enumerate().map(origin));
+        let fetch = |at: usize| {
+            let Value { kind, lanes } = self.scatter(Value::default(), &self.active, &value.scalars()[at]);
+            Value {
+                kind,
+                lanes: origins.iter().map(|it| lanes.get(*it).copied().unwrap_or_default()).collect(),
+            }
+        };
+        Some(value.each(fetch))
+    }
+
+    /// `any`, `all` or `ballot`.
+    pub fn vote(&self, name: &str, test: &Value, group: &Value) -> Option<Value> {
+        let (width, test) = (self.width(group)?, test.truth());
+        match name {
+            "any" => self.reduce(&test, group, f64::max),
+            "all" => self.reduce(&test, group, f64::min),
+            // A number here has too few bits for a wavefront's lanes.
+            "ballot" if width <= u32::BITS => {
+                let bits = self.active.iter().map(|it| f64::from(1_u32 << (it % width))).collect();
+                self.reduce(&test.binary("*", &Value { kind: Kind::Integer, lanes: bits })?, group, f64::add)
+            }
+            _ => None,
+        }
+    }
+
+    /// A reduction by the source's own `function`.
+    pub fn butterfly(&mut self, function: &str, value: &Value, group: &Value, node: Node<'t>) -> Step<'t> {
+        let mut value = value.clone();
+        for bit in 0..self.width(group).ok_or(Stop::Unknown(node))?.ilog2() {
+            let other = self.shuffle("shfl_xor", &value, &Value::integer(f64::from(1 << bit)), group);
+            let pair = [value, other.ok_or(Stop::Unknown(node))?].map(Place::Value);
+            value = self.dispatch(function, &[], &pair, node)?;
+        }
+        Ok(value)
+    }
+
+    pub fn reduce(&self, value: &Value, group: &Value, combine: Operator) -> Option<Value> {
+        let (width, mut lanes) = (self.width(group).filter(|_| !value.is_structure())?, Vec::new());
+        for tile in self.active.chunk_by(|a, b| a / width == b / width) {
+            let whole = (lanes.len()..lanes.len() + tile.len()).map(|at| value.at(at)).reduce(combine)?;
+            lanes.extend(tile.iter().map(|_| whole));
+        }
+        Some(Value { kind: value.kind.clone(), lanes: lanes.into() })
+    }
+}

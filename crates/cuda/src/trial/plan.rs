@@ -1,0 +1,106 @@
+//! Which launches a trial compares.
+
+use super::machine::Launch;
+use warpbook::{
+    internal::{Axis, Facts},
+    model::Kernel,
+};
+
+/// Sizes smaller than most blocks, larger than any, and in between.
+const SMALL: &[u64] = &[45, 64, 192];
+const LARGE: &[u64] = &[1069, 2048];
+const MEDIUM: &[u64] = &[141, 256];
+const MAX_BLOCKS: usize = 6;
+/// The most threads in one run.
+const MAX_THREADS: u64 = 1 << 14;
+const LAST_ITEMS: u64 = 8;
+
+/// One comparison of blocks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Round {
+    Small,
+    Large,
+    /// For a kernel that is too slow at the large size.
+    Medium,
+    /// Where a block takes one item, the last few of those and not the first two.
+    LastItems,
+    /// The blocks that are advised when no power of two fills a warp legally.
+    OddBlocks,
+}
+
+impl Round {
+    pub const ALL: [Self; 5] = [Self::Small, Self::Large, Self::Medium, Self::LastItems, Self::OddBlocks];
+
+    /// Whether it could show more, after so many rounds have `compared` blocks.
+    pub fn is_needed(self, facts: &Facts, compared: usize) -> bool {
+        match self {
+            Self::Small | Self::Large => true,
+            Self::Medium => compared < 2,
+            Self::LastItems => compared > 0 && facts.axes.iter().any(takes_items),
+            Self::OddBlocks => compared == 0,
+        }
+    }
+
+    /// Its launches, at the first of its sizes that two legal blocks suit.
+    pub fn launches(self, facts: &Facts, warp_size: u32) -> Vec<Launch> {
+        let sizes = match self {
+            Self::Large => LARGE,
+            Self::Medium => MEDIUM,
+            _ => SMALL,
+        };
+        let at = |&n: &u64| self.launches_at(facts, n, &self.blocks(facts, n, warp_size));
+        sizes.iter().map(at).find(|it| it.len() > 1).unwrap_or_default()
+    }
+
+    /// Up to [`MAX_BLOCKS`] of the legal blocks, from the smallest to the largest.
+    fn blocks(self, facts: &Facts, n: u64, warp_size: u32) -> Vec<[u32; 3]> {
+        let kernel = Kernel::from(facts.clone());
+        let legal = |wanted, fewest| {
+            Vec::from_iter(
+                facts.shapes(wanted, fewest).into_iter().filter(|it| kernel.forbids(*it, n).is_none()),
+            )
+        };
+        let mut blocks = legal(u32::is_power_of_two, warp_size);
+        if self == Self::OddBlocks {
+            let odd = [warp_size, 1].into_iter().filter(|_| blocks.is_empty()).map(|it| legal(|_| true, it));
+            blocks = { odd }.find(|it| !it.is_empty()).unwrap_or_default();
+        }
+        let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
+        blocks.retain(|block| is_flat || block.iter().all(|it| *it <= 32));
+        let count = blocks.len().min(MAX_BLOCKS);
+        (0..count).map(|at| blocks[at * (blocks.len() - 1) / (count - 1).max(1)]).collect()
+    }
+
+    /// Each block gets the same work: the last threads of the grid, or the same items.
+    fn launches_at(self, facts: &Facts, n: u64, blocks: &[[u32; 3]]) -> Vec<Launch> {
+        let mut sized = facts.clone();
+        for axis in sized.axes.iter_mut().filter(|axis| **axis == Axis::Unknown) {
+            *axis = Axis::Blocks(if self == Self::LastItems { LAST_ITEMS as f64 } else { 2.0 }.into());
+        }
+        let widened = facts.axes.iter().position(takes_items).filter(|_| self == Self::LastItems);
+        let launch = |block: &[u32; 3]| {
+            let grid = sized.grid(n as f64, *block, [u64::MAX; 3])?;
+            let window = [0, 1, 2].map(|axis| match &sized.axes[axis] {
+                Axis::Threads(extent) => {
+                    // Only at a multiple of every side do all the blocks start a new one.
+                    let divides =
+                        |length: &u64| blocks.iter().all(|it| length.is_multiple_of(it[axis].into()));
+                    let extent = extent.at(n as f64, *block) as u64;
+                    let common = (1..=extent.min(MAX_THREADS)).find(divides).unwrap_or(u64::MAX);
+                    let skipped = extent.div_ceil(common).saturating_sub(2);
+                    skipped.saturating_mul(common / u64::from(block[axis]))..grid[axis]
+                }
+                Axis::Strided(_) => 0..grid[axis],
+                _ if widened == Some(axis) => grid[axis].saturating_sub(LAST_ITEMS)..grid[axis],
+                _ => 0..grid[axis].min(2),
+            });
+            Some(Launch { n, block: *block, grid, window })
+                .filter(|it| (1..=MAX_THREADS).contains(&it.threads()))
+        };
+        blocks.iter().filter_map(launch).collect()
+    }
+}
+
+fn takes_items(axis: &Axis) -> bool {
+    matches!(axis, Axis::Blocks(_) | Axis::Unknown)
+}

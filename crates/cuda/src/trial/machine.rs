@@ -11,9 +11,10 @@ use std::ops::Range;
 use tree_sitter::Node;
 use warpbook::internal::{Setting, shape};
 
-/// What reading a node of the syntax tree and visiting a cell cost, in one thread's operations.
+/// What reading a node of the syntax tree, visiting a cell and making one cost, in one thread's operations.
 const NODE_COST: usize = 200;
 const VISIT_COST: usize = 6;
+const CELL_COST: usize = 30;
 const MAX_DEPTH: usize = 250;
 
 pub struct Launch {
@@ -291,7 +292,7 @@ impl<'a, 't> Machine<'a, 't> {
             return Err(Stop::Unknown(node));
         }
         self.spend(VISIT_COST * self.active.len())?;
-        let mut found = Vec::with_capacity(self.active.len());
+        let (mut found, cells) = (Vec::with_capacity(self.active.len()), self.memory.cells());
         for (at, &thread) in self.active.iter().enumerate() {
             if self.overrun.is_none() {
                 self.overrun = self.memory.overrun(address.at(at)).map(|name| (name.into(), node));
@@ -307,6 +308,7 @@ impl<'a, 't> Machine<'a, 't> {
                 }
             }
         }
+        self.spend(CELL_COST * (self.memory.cells() - cells))?;
         Ok(Value { kind: Kind::of(element), lanes: found.into() })
     }
 

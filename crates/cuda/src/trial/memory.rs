@@ -31,7 +31,8 @@ pub struct Visitor {
 #[derive(Clone, Copy)]
 struct Cell {
     value: f64,
-    element: Type,
+    /// The size and class of what it holds. A whole [`Type`] would make it slower to reach.
+    element: (u32, Class),
     /// The latest visitor of shared memory, or writer of global memory.
     latest: Option<Visitor>,
     /// The warps that have loaded it, stored to it and updated it atomically since the last barrier.
@@ -68,20 +69,20 @@ pub enum Fault {
 
 impl Cell {
     /// A cell holds a number and not its bytes, so it cannot be read in parts.
-    fn read_as(&self, element: Type) -> Result<f64, Fault> {
-        if self.element.bytes == element.bytes { Ok(self.value) } else { Err(Fault::Stray) }
+    fn read_as(&self, element: (u32, Class)) -> Result<f64, Fault> {
+        if self.element.0 == element.0 { Ok(self.value) } else { Err(Fault::Stray) }
     }
 }
 
 impl Array {
     /// What it holds at first. Input is positive, so that it will do for an index or a logarithm.
-    fn initial(&self, offset: i64, element: Type) -> f64 {
+    fn initial(&self, offset: i64, class: Class) -> f64 {
         if self.space != Space::Global {
             return UNSET;
         }
         let mix = |it: u64| (it ^ it >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let draw = ((mix(mix(offset as u64 ^ mix(self.identity as u64))) >> 32) % 1000) as f64;
-        if element.class == Class::Integer { draw } else { 0.5 + draw / 1024.0 }
+        if class == Class::Integer { draw } else { 0.5 + draw / 1024.0 }
     }
 }
 
@@ -93,6 +94,11 @@ impl Memory {
             self.0.len() - 1
         });
         ((known as i64 + 1) * SPAN) as f64
+    }
+
+    /// How many cells have been set.
+    pub fn cells(&self) -> usize {
+        self.0.iter().map(|it| it.cells.len()).sum()
     }
 
     /// The array that `address` is in or near, and the offset from its start.
@@ -115,7 +121,8 @@ impl Memory {
             Space::Shared => by.block,
             Space::Local => by.thread,
         };
-        let (value, space) = (array.initial(offset, element), array.space);
+        let (value, space) = (array.initial(offset, element.class), array.space);
+        let element = (element.bytes, element.class);
         if matches!(access, Access::Load) && space != Space::Shared {
             return array.cells.get(&(owner, offset)).map_or(Ok(value), |it| it.read_as(element));
         }
@@ -175,9 +182,9 @@ impl Memory {
                     let found = twin.and_then(|it| it.cells.get(key));
                     if !agree(
                         cell.value,
-                        found.map_or_else(|| array.initial(key.1, cell.element), |it| it.value),
+                        found.map_or_else(|| array.initial(key.1, cell.element.1), |it| it.value),
                     ) {
-                        all.push((&array.name, key.1 / i64::from(cell.element.bytes)));
+                        all.push((&array.name, key.1 / i64::from(cell.element.0)));
                     }
                 }
             }

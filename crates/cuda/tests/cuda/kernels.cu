@@ -279,6 +279,76 @@ KERNEL(vector_in_tiles) {
     if (row < n) out[row] = sum;
 }
 
+KERNEL(sum_by_fours) {
+    __shared__ int part[512];
+    int t = threadIdx.x, sum = 0;
+    for (int i = place(); i < n * n / 4; i += blockDim.x * gridDim.x) {
+        int4 four = ((const int4 *)in)[i];
+        sum += four.x + four.y + four.z + four.w;
+    }
+    part[t] = sum;
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) part[t] += part[t + half];
+    }
+    if (t == 0) atomicAdd(out, part[0]);
+}
+
+KERNEL(row_moments) {
+    __shared__ int2 part[256];
+    int t = threadIdx.x;
+    int2 own = make_int2(0, 0);
+    for (int i = t; i < n; i += blockDim.x) {
+        int value = in[blockIdx.x * n + i];
+        own.x += value;
+        own.y += value * value;
+    }
+    part[t] = own;
+    __syncthreads();
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        if (t < half) part[t] = make_int2(part[t].x + part[t + half].x, part[t].y + part[t + half].y);
+        __syncthreads();
+    }
+    if (t == 0) ((int2 *)out)[blockIdx.x] = part[0];
+}
+
+KERNEL(count_by_votes) {
+    int i = place();
+    unsigned votes = __ballot_sync(0xffffffff, i < n * n && in[i] % 3 == 0);
+    if (threadIdx.x % 32 == 0) atomicAdd(out, __popc(votes));
+}
+
+KERNEL(chosen_norm) {
+    extern __shared__ int pool[];
+    int t = threadIdx.x, value = place() < n * n ? in[place()] - 500 : 0;
+    switch (in[0] % 3) {
+    case 0: value = value < 0 ? -value : value; break;
+    case 1: value *= value; break;
+    default: value = value != 0;
+    }
+    pool[t] = value;
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) pool[t] += pool[t + half];
+    }
+    if (t == 0) atomicAdd(out, pool[0]);
+}
+
+KERNEL(distances_in_tiles) {
+    __shared__ int2 tile[WIDTH];
+    const int2 *points = (const int2 *)in;
+    int i = blockIdx.x * WIDTH + threadIdx.x, sum = 0;
+    int2 own = i < n ? points[i] : make_int2(0, 0);
+    for (int first = 0; first < n; first += WIDTH) {
+        if (first + threadIdx.x < n) tile[threadIdx.x] = points[first + threadIdx.x];
+        __syncthreads();
+        for (int k = 0; k < WIDTH; k++)
+            if (first + k < n) sum += (tile[k].x - own.x) * (tile[k].y - own.y) % 100;
+        __syncthreads();
+    }
+    if (i < n) out[i] = sum;
+}
+
 KERNEL(tied_local_index) { out[place()] = threadIdx.x; }
 
 KERNEL(tied_by_branch) {

@@ -8,6 +8,7 @@ use crate::{
     unit::{Syntax, Unit},
     walk::{self, Assumption, Reading},
 };
+use rayon::prelude::*;
 use tree_sitter::Node;
 use warpbook::{
     internal::{Axis, Facts, Freedom, Limit, Rule, Setting},
@@ -249,17 +250,18 @@ fn reconcile(found: &[Found], at: usize) -> Facts {
 }
 
 pub fn all<'t>(unit: &'t Unit<'t>, source: &'t Source) -> Vec<Facts> {
-    let mut found = Vec::new();
-    for &node in &unit.kernels {
-        for (name, instance) in instances(unit, source, node) {
-            let (mut one, (file, line)) = (instance.analyse(), unit.position(node));
-            for facts in std::iter::once(&mut one.facts).chain(&mut one.untuned) {
-                (facts.name, facts.file, facts.line) = (name.clone(), unit.source.file_name(file), line);
-                facts.launched_with = instance.launched_with();
-                facts.counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };
-            }
-            found.push(one);
+    let analyse = |(name, instance): (String, Instance)| {
+        let node = instance.node;
+        let (mut one, (file, line)) = (instance.analyse(), unit.position(node));
+        for facts in std::iter::once(&mut one.facts).chain(&mut one.untuned) {
+            (facts.name, facts.file, facts.line) = (name.clone(), unit.source.file_name(file), line);
+            facts.launched_with = instance.launched_with();
+            facts.counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };
         }
-    }
+        one
+    };
+    let instances = Vec::from_iter(unit.kernels.iter().flat_map(|&node| instances(unit, source, node)));
+    // One kernel's trial run can take a hundred times as long as another's analysis.
+    let found: Vec<_> = instances.into_par_iter().with_max_len(1).map(analyse).collect();
     (0..found.len()).map(|at| reconcile(&found, at)).collect()
 }

@@ -200,6 +200,8 @@ impl<'t> Unit<'t> {
                 "qualified_identifier" | "template_function" | "template_type" | "template_method" => {
                     next = node.field("name")
                 }
+                // Its symbol alone, however that is spaced.
+                "operator_name" => found.name = self.text(node).trim_start_matches("operator").trim_start(),
                 _ => found.name = self.text(node),
             }
         }

@@ -101,8 +101,16 @@ impl Facts {
         self.axes.iter().rposition(|axis| *axis != Axis::Unused).map_or(1, |last| last + 1)
     }
 
+    /// The blocks to choose among, in tiers: powers of two that fill a warp, as the training data's are, then
+    /// odd blocks, then smaller ones. A tier is for when none before it has a legal block.
+    pub fn tiers(&self, warp_size: u32) -> impl Iterator<Item = Vec<[u32; 3]>> {
+        let any: fn(u32) -> bool = |_| true;
+        let tiers = [(u32::is_power_of_two as fn(u32) -> bool, warp_size), (any, warp_size), (any, 1)];
+        tiers.into_iter().map(|(wanted, fewest)| self.shapes(wanted, fewest))
+    }
+
     /// Every block along the kernel's axes whose sides are `wanted`, from the `fewest` threads up.
-    pub fn shapes(&self, wanted: fn(u32) -> bool, fewest: u32) -> Vec<[u32; 3]> {
+    fn shapes(&self, wanted: fn(u32) -> bool, fewest: u32) -> Vec<[u32; 3]> {
         let mut blocks = vec![[1; 3]];
         for axis in (0..3).filter(|&axis| self.axes[axis] != Axis::Unused) {
             let longer = |block: [u32; 3]| {

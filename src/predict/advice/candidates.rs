@@ -19,15 +19,7 @@ pub fn check(kernel: &Kernel, machine: &Machine, n: u64, block: Block) -> Result
 }
 
 /// The legal blocks at size `n`, or the commonest reason why there is none.
-///
-/// These are powers of two that fill a warp, as the training data's are. Only where none of those is
-/// legal are odd blocks tried, and then smaller ones.
 pub fn legal(kernel: &Kernel, machine: &Machine, n: u64) -> Result<Vec<(Block, Traffic)>, String> {
-    let usual = match &kernel.0.freedom {
-        Freedom::Fixed(block, _) => vec![*block],
-        Freedom::Unknown(why) => return Err(why.clone()),
-        Freedom::Free => kernel.0.shapes(u32::is_power_of_two, machine.warp_size()),
-    };
     let mut refusals = Vec::new();
     let mut sift = |blocks: Vec<Block>| -> Vec<_> {
         let one = |block| {
@@ -35,12 +27,13 @@ pub fn legal(kernel: &Kernel, machine: &Machine, n: u64) -> Result<Vec<(Block, T
         };
         blocks.into_iter().filter_map(one).collect()
     };
-    let mut found = sift(usual);
-    for fewest in [machine.warp_size(), 1] {
-        if found.is_empty() && kernel.0.freedom == Freedom::Free {
-            found = sift(kernel.0.shapes(|_| true, fewest));
+    let found = match &kernel.0.freedom {
+        Freedom::Fixed(block, _) => sift(vec![*block]),
+        Freedom::Unknown(why) => return Err(why.clone()),
+        Freedom::Free => {
+            kernel.0.tiers(machine.warp_size()).map(sift).find(|it| !it.is_empty()).unwrap_or_default()
         }
-    }
+    };
     match stats::group(refusals.into_iter().map(|why| (why, ())))
         .into_iter()
         .rev()

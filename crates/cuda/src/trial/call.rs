@@ -81,12 +81,7 @@ impl<'t> Machine<'_, 't> {
 
     /// The operator of `node`, as the source defines it for these `operands`.
     pub fn overloaded(&mut self, operands: &[Place], node: Node<'t>) -> Step<'t> {
-        let names = ["", " "].map(|gap| format!("operator{gap}{}", node.operator()));
-        let [joined, spaced] = &names;
-        match self.overload(joined, operands) {
-            Some(_) => self.dispatch(joined, &[], operands, node),
-            None => self.dispatch(spaced, &[], operands, node),
-        }
+        self.dispatch(node.operator(), &[], operands, node)
     }
 
     /// The function called `name` that needs the fewest of its `arguments` converted.
@@ -144,8 +139,7 @@ impl<'t> Machine<'_, 't> {
         for (at, (parameter, default)) in with_defaults(unit.parameters(function), &[]).enumerate() {
             let declarator = unit.declarator(parameter.field("declarator"));
             let given = match arguments.get(at) {
-                Some(place) if declarator.is_reference => place.clone(),
-                Some(place) => Place::Value(self.read(place, parameter)?),
+                Some(place) => self.pass(&declarator, place.clone(), parameter)?,
                 None => Place::Value(self.evaluate(default)?),
             };
             passed.push((parameter, given, declarator));

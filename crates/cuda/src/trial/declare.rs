@@ -23,6 +23,7 @@ impl<'t> Machine<'_, 't> {
         }
         if declarator.sizes.is_empty() {
             let given = declarator.value.map_or(Ok(Place::Value(Value::default())), |it| self.place(it))?;
+            let given = self.pass(declarator, given, node)?;
             return self.initialise(node, declarator, given);
         }
         let array = self.array(node, declarator, Space::Local)?;
@@ -59,11 +60,14 @@ impl<'t> Machine<'_, 't> {
         Ok(if levels == 0 { Place::Memory(element, address) } else { Place::Value(address) })
     }
 
-    /// A variable or parameter that starts as what is at `given`, or for a reference, is that place.
+    /// What a variable or parameter starts from: the place `given` for a reference, or else its value.
+    pub fn pass(&mut self, declarator: &Declarator, given: Place, node: Node<'t>) -> Step<'t, Place> {
+        if declarator.is_reference { Ok(given) } else { self.read(&given, node).map(Place::Value) }
+    }
+
     pub fn initialise(&mut self, node: Node<'t>, declarator: &Declarator, given: Place) -> Step<'t, Place> {
         let value = match given {
             Place::Value(value) => value,
-            _ if !declarator.is_reference => self.read(&given, node)?,
             // Held by thread, as only some of the threads may go on to use the reference.
             Place::Memory(element, address) => return Ok(Place::Memory(element, self.spread(address))),
             Place::Variable(_) => return Ok(given),

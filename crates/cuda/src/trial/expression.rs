@@ -9,6 +9,7 @@ use crate::{
     preprocess::integer,
     types::{Class, Type, UNKNOWN},
     unit::Syntax,
+    walk::AXES,
 };
 use std::mem::{replace, take};
 use tree_sitter::Node;
@@ -56,7 +57,7 @@ impl<'t> Machine<'_, 't> {
             }
             "field_expression" => {
                 let text = |field| node.field(field).map_or("", |it| self.subject.unit.text(it));
-                let axis = ["x", "y", "z"].iter().position(|it| *it == text("field"));
+                let axis = AXES.iter().position(|it| *it == text("field"));
                 match axis.and_then(|axis| self.coordinate(text("argument"), axis)) {
                     Some(coordinate) => Ok(Place::Value(coordinate)),
                     None => self.member(node),

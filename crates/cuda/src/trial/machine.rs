@@ -294,9 +294,6 @@ impl<'a, 't> Machine<'a, 't> {
         self.spend(VISIT_COST * self.active.len())?;
         let (mut found, cells) = (Vec::with_capacity(self.active.len()), self.memory.cells());
         for (at, &thread) in self.active.iter().enumerate() {
-            if self.overrun.is_none() {
-                self.overrun = self.memory.overrun(address.at(at)).map(|name| (name.into(), node));
-            }
             match self.memory.visit(address.at(at), element, self.visitors[thread as usize], access(at)) {
                 Ok(number) => found.push(number),
                 Err(Fault::Stray) => return Err(Stop::Unknown(node)),
@@ -307,6 +304,9 @@ impl<'a, 't> Machine<'a, 't> {
                     )));
                 }
             }
+        }
+        if self.overrun.is_none() {
+            self.overrun = self.memory.overrun().map(|name| (name.into(), node));
         }
         self.spend(CELL_COST * (self.memory.cells() - cells))?;
         Ok(Value { kind: Kind::of(element), lanes: found.into() })

@@ -53,6 +53,7 @@ struct Array {
     space: Space,
     /// Its size, where the source gives one.
     bytes: Option<f64>,
+    is_overrun: bool,
     /// By owner and offset.
     cells: HashMap<(u32, i64), Cell, FixedState>,
 }
@@ -90,7 +91,14 @@ impl Memory {
     /// The address of the array that is declared at `identity`.
     pub fn declare(&mut self, name: &str, identity: usize, space: Space, bytes: Option<f64>) -> f64 {
         let known = self.0.iter().position(|it| it.identity == identity).unwrap_or_else(|| {
-            self.0.push(Array { name: name.into(), identity, space, bytes, cells: HashMap::default() });
+            self.0.push(Array {
+                name: name.into(),
+                identity,
+                space,
+                bytes,
+                is_overrun: false,
+                cells: HashMap::default(),
+            });
             self.0.len() - 1
         });
         ((known as i64 + 1) * SPAN) as f64
@@ -101,21 +109,17 @@ impl Memory {
         self.0.iter().map(|it| it.cells.len()).sum()
     }
 
-    /// The array that `address` is in or near, and the offset from its start.
-    fn locate(&mut self, address: f64) -> Option<(&mut Array, i64)> {
-        let number = (address as i64).saturating_add(SPAN / 2) / SPAN;
-        Some((self.0.get_mut((number as usize).wrapping_sub(1))?, address as i64 - number * SPAN))
-    }
-
-    /// The name of the array whose bounds `address` has left.
-    pub fn overrun(&mut self, address: f64) -> Option<&str> {
-        let (array, offset) = self.locate(address)?;
-        (!(0.0..array.bytes?).contains(&(offset as f64))).then_some(&array.name)
+    /// The name of an array whose bounds have been left.
+    pub fn overrun(&self) -> Option<&str> {
+        self.0.iter().find(|it| it.is_overrun).map(|it| it.name.as_str())
     }
 
     /// Returns what was at `address`.
     pub fn visit(&mut self, address: f64, element: Type, by: Visitor, access: Access) -> Result<f64, Fault> {
-        let (array, offset) = self.locate(address).ok_or(Fault::Stray)?;
+        let number = (address as i64).saturating_add(SPAN / 2) / SPAN;
+        let array = self.0.get_mut((number as usize).wrapping_sub(1)).ok_or(Fault::Stray)?;
+        let offset = address as i64 - number * SPAN;
+        array.is_overrun |= array.bytes.is_some_and(|bytes| !(0.0..bytes).contains(&(offset as f64)));
         let owner = match array.space {
             Space::Global => 0,
             Space::Shared => by.block,

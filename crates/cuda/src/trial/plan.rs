@@ -55,16 +55,16 @@ impl Round {
     /// Up to [`MAX_BLOCKS`] of the legal blocks, from the smallest to the largest.
     fn blocks(self, facts: &Facts, n: u64, warp_size: u32) -> Vec<[u32; 3]> {
         let kernel = Kernel::from(facts.clone());
-        let legal = |wanted, fewest| {
-            Vec::from_iter(
-                facts.shapes(wanted, fewest).into_iter().filter(|it| kernel.forbids(*it, n).is_none()),
-            )
+        let legal =
+            |tier: Vec<_>| Vec::from_iter(tier.into_iter().filter(|it| kernel.forbids(*it, n).is_none()));
+        let mut tiers = facts.tiers(warp_size).map(legal);
+        let mut blocks = match (self, tiers.next().unwrap_or_default()) {
+            (Self::OddBlocks, usual) if usual.is_empty() => {
+                tiers.find(|it| !it.is_empty()).unwrap_or_default()
+            }
+            (Self::OddBlocks, _) => Vec::new(),
+            (_, usual) => usual,
         };
-        let mut blocks = legal(u32::is_power_of_two, warp_size);
-        if self == Self::OddBlocks {
-            let odd = [warp_size, 1].into_iter().filter(|_| blocks.is_empty()).map(|it| legal(|_| true, it));
-            blocks = { odd }.find(|it| !it.is_empty()).unwrap_or_default();
-        }
         let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
         blocks.retain(|block| is_flat || block.iter().all(|it| *it <= 32));
         let count = blocks.len().min(MAX_BLOCKS);

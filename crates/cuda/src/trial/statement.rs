@@ -80,7 +80,7 @@ impl<'t> Machine<'_, 't> {
                 return Err(Stop::Unknown(*case));
             }
             let label = case.field("value").map(|it| self.evaluate(Some(it))).transpose()?;
-            let test = label.map(|label| subject.zip(&label, Kind::Integer, |a, b| (a == b).into()));
+            let test = label.map(|it| subject.binary("==", &it).ok_or(Stop::Unknown(*case))).transpose()?;
             unmatched =
                 test.iter().fold(unmatched, |all, it| all.zip(it, Kind::Integer, |a, b| a * (1.0 - b)));
             entries.push(test.map(|test| take(&mut self.split(&test)[1])));

@@ -35,7 +35,7 @@ use tree_sitter::Node;
 use value::{Guard, Opaque, Value, Variable};
 use warpbook::internal::{Limit, Rule};
 
-const AXES: [&str; 3] = ["x", "y", "z"];
+pub const AXES: [&str; 3] = ["x", "y", "z"];
 const MAX_STEPS: usize = 150_000;
 const MAX_DEPTH: usize = 250;
 

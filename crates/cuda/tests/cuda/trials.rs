@@ -128,6 +128,17 @@ fn a_fault_under_some_blocks_only_is_found() {
 }
 
 #[test]
+fn odd_blocks_and_the_last_rows_are_tried_too() {
+    for (name, sound, faulty) in [
+        ("halo", "if (threadIdx.x < RADIUS)", "if (0 < RADIUS)"),
+        ("below_row_maximum", "= best[0] -", "= best[blockIdx.x] -"),
+    ] {
+        let source = Source::new(&format!("{:?}", alone(name)).replace(sound, faulty));
+        assert_has(cell(&source, name, 192, "reason"), "in a trial run");
+    }
+}
+
+#[test]
 fn a_structure_can_be_the_kernels_argument_and_what_a_warp_reduces() {
     let kernel = |pad: &str| {
         Source::new(&format!(

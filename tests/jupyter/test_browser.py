@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import time
 import urllib.error
@@ -13,6 +14,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CELL = 'warpbook::Table::from_csv("n,ms\\n1,2\\n2,5")?.line("n", "ms").size(500, 300)'
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
 
 
 @pytest.fixture
@@ -30,11 +36,12 @@ def lab(tmp_path):
         server = subprocess.Popen(command, stderr=sink, env=environment)
     try:
         deadline = time.monotonic() + 300
-        link = r"(http://127\.0\.0\.1:\d+)/lab\?token=(\w+)"
-        while not (found := re.search(link, log.read_text())):
+        link = r"(?P<address>http://127\.0\.0\.1:(?P<port>\d+))/lab\?token=(?P<token>\w+)\s"
+        # Jupyter logs its link before it opens the port.
+        while not ((found := re.search(link, log.read_text())) and is_listening(found["port"])):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
-        yield found.groups()
+        yield found["address"], found["token"]
     finally:
         server.terminate()
         server.wait(timeout=60)

@@ -48,7 +48,8 @@ pub fn version() -> Result<String> {
         return Err(Error::new(ErrorKind::Unavailable, "NVIDIA's run-time compiler, NVRTC, was not found")
             .fix(
                 "put the folder with libnvrtc.so or libnvrtc.so.12 on LD_LIBRARY_PATH; \
-             it comes with the CUDA toolkit, or from `pip install nvidia-cuda-nvrtc-cu12`",
+             it comes with the CUDA toolkit, or from `pip install nvidia-cuda-nvrtc-cu12`. \
+             A lone libnvrtc.so.13 needs a link beside it: `ln -s libnvrtc.so.13 libnvrtc.so`",
             ));
     }
     Ok(format!("{major}.{minor}"))

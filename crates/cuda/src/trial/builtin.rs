@@ -21,7 +21,8 @@ fn function(name: &str) -> Option<fn(f64) -> f64> {
         "abs" | "fabs" => f64::abs,
         "ceil" => f64::ceil,
         "floor" => f64::floor,
-        "round" | "rint" => f64::round,
+        "round" => f64::round,
+        "rint" => f64::round_ties_even,
         "exp" => f64::exp,
         "exp2" => f64::exp2,
         "log" => f64::ln,
@@ -46,8 +47,9 @@ fn operator(name: &str) -> Option<Operator> {
         "fdivide" => f64::div,
         "min" | "fmin" | "umin" | "atomicMin" | "less" => f64::min,
         "max" | "fmax" | "umax" | "atomicMax" | "greater" => f64::max,
-        "atomicOr" => |a, b| (a as i64 | b as i64) as f64,
-        "atomicAnd" => |a, b| (a as i64 & b as i64) as f64,
+        "atomicOr" | "or" | "bit_or" => |a, b| (a as i64 | b as i64) as f64,
+        "atomicAnd" | "and" | "bit_and" => |a, b| (a as i64 & b as i64) as f64,
+        "atomicXor" | "xor" | "bit_xor" => |a, b| (a as i64 ^ b as i64) as f64,
         "pow" => f64::powf,
         _ => return None,
     })
@@ -88,7 +90,7 @@ impl<'t> Machine<'_, 't> {
                 Some(name) if unit.functions.contains_key(name) => {
                     Some(self.butterfly(name, value, group, node)?)
                 }
-                name => name.and_then(|it| self.reduce(value, group, operator(it)?)),
+                name => name.and_then(|it| self.reduce(value, group, None, operator(it)?)),
             },
             _ if let Some(vector) = name.strip_prefix("make_").and_then(Type::builtin) => {
                 let scalars = Vec::from_iter(values.iter().flat_map(Value::scalars).cloned());
@@ -102,12 +104,13 @@ impl<'t> Machine<'_, 't> {
                 Some(self.write(&self.element(address, &Value::default(), node)?, value.clone(), node)?)
             }
             _ if values.iter().any(Value::is_structure) => None,
-            ("any_sync" | "all_sync" | "ballot_sync", [_, test]) | ("any" | "all" | "ballot", [test]) => {
-                self.vote(name.trim_end_matches("_sync"), test, &warp)
+            ("any_sync" | "all_sync" | "ballot_sync" | "any" | "all" | "ballot", [mask @ .., test]) => {
+                self.vote(name.trim_end_matches("_sync"), test, &warp, mask.first())
             }
             ("popc", [bits]) => Some(bits.map(Kind::Integer, |it| (it as i64 as u32).count_ones().into())),
-            (_, [_, value]) if let Some(rest) = name.strip_prefix("reduce_") => {
-                operator(rest.trim_end_matches("_sync")).and_then(|it| self.reduce(value, &warp, it))
+            (_, [mask, value]) if let Some(rest) = name.strip_prefix("reduce_") => {
+                operator(rest.trim_end_matches("_sync"))
+                    .and_then(|it| self.reduce(value, &warp, Some(mask), it))
             }
             (_, [_, value, by, width @ ..]) if name.starts_with("shfl") && name.ends_with("_sync") => {
                 self.shuffle(name.trim_end_matches("_sync"), value, by, width.first().unwrap_or(&warp))

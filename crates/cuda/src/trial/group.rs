@@ -29,7 +29,7 @@ impl<'t> Machine<'_, 't> {
             }
             (Kind::Group, _, &[test]) => {
                 let test = self.evaluate(Some(test))?;
-                self.vote(name, &test, group)
+                self.vote(name, &test, group, None)
             }
             (Kind::Group, _, &[value, by]) => {
                 let (value, by) = (self.evaluate(Some(value))?, self.evaluate(Some(by))?);
@@ -54,19 +54,20 @@ impl<'t> Machine<'_, 't> {
     }
 
     pub fn shuffle(&self, name: &str, value: &Value, by: &Value, group: &Value) -> Option<Value> {
-        let width = i64::from(self.width(group)?);
+        let (width, warp) = (i64::from(self.width(group)?), i64::from(self.subject.source.warp_size));
         let source: fn(i64, i64, i64) -> i64 = match name {
-            "shfl" => |_, by, width| by.rem_euclid(width),
+            "shfl" => |lane, by, width| lane - lane % width + by.rem_euclid(width),
             "shfl_down" => |lane, by, _| lane + by,
             "shfl_up" => |lane, by, _| lane - by,
             "shfl_xor" => |lane, by, _| lane ^ by,
             _ => return None,
         };
         let origin = |(at, &thread): (usize, &u32)| {
-            let lane = i64::from(thread) % width;
-            let other =
-                Some(source(lane, (by.at(at) as i32).into(), width)).filter(|it| (0..width).contains(it));
-            (i64::from(thread) - lane + other.unwrap_or(lane)) as usize
+            let lane = i64::from(thread) % warp;
+            let (first, other) = (lane - lane % width, source(lane, (by.at(at) as i32).into(), width));
+            // Only an exclusive or can reach an earlier part of the warp.
+            let reach = if name == "shfl_xor" { 0 } else { first }..first + width;
+            (i64::from(thread) + if reach.contains(&other) { other - lane } else { 0 }) as usize
         };
         let origins = Vec::from_iter(self.active.iter().enumerate().map(origin));
         let fetch = |at: usize| {
@@ -80,15 +81,16 @@ impl<'t> Machine<'_, 't> {
     }
 
     /// `any`, `all` or `ballot`.
-    pub fn vote(&self, name: &str, test: &Value, group: &Value) -> Option<Value> {
+    pub fn vote(&self, name: &str, test: &Value, group: &Value, mask: Option<&Value>) -> Option<Value> {
         let (width, test) = (self.width(group)?, test.truth());
         match name {
-            "any" => self.reduce(&test, group, f64::max),
-            "all" => self.reduce(&test, group, f64::min),
+            "any" => self.reduce(&test, group, mask, f64::max),
+            "all" => self.reduce(&test, group, mask, f64::min),
             // A number here has too few bits for a wavefront's lanes.
             "ballot" if width <= u32::BITS => {
                 let bits = self.active.iter().map(|it| f64::from(1_u32 << (it % width))).collect();
-                self.reduce(&test.binary("*", &Value { kind: Kind::Integer, lanes: bits })?, group, f64::add)
+                let votes = test.binary("*", &Value { kind: Kind::Integer, lanes: bits })?;
+                self.reduce(&votes, group, mask, f64::add)
             }
             _ => None,
         }
@@ -105,11 +107,27 @@ impl<'t> Machine<'_, 't> {
         Ok(value)
     }
 
-    pub fn reduce(&self, value: &Value, group: &Value, combine: Operator) -> Option<Value> {
-        let (width, mut lanes) = (self.width(group).filter(|_| !value.is_structure())?, Vec::new());
+    /// Combines the values of the threads in a group that give the same `mask`, or of all if there is none.
+    pub fn reduce(
+        &self,
+        value: &Value,
+        group: &Value,
+        mask: Option<&Value>,
+        combine: Operator,
+    ) -> Option<Value> {
+        let width = self.width(group).filter(|_| !value.is_structure())?;
+        let mask = |at: usize| mask.map(|it| it.at(at).to_bits());
+        let mut lanes = Vec::new();
         for tile in self.active.chunk_by(|a, b| a / width == b / width) {
-            let whole = (lanes.len()..lanes.len() + tile.len()).map(|at| value.at(at)).reduce(combine)?;
-            lanes.extend(tile.iter().map(|_| whole));
+            let places = lanes.len()..lanes.len() + tile.len();
+            for at in places.clone() {
+                let partners = places.clone().filter(|other| mask(*other) == mask(at));
+                lanes.push(if at > places.start && mask(at - 1) == mask(at) {
+                    lanes[at - 1]
+                } else {
+                    partners.map(|other| value.at(other)).reduce(combine)?
+                });
+            }
         }
         Some(Value { kind: value.kind.clone(), lanes: lanes.into() })
     }

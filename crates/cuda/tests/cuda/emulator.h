@@ -2,7 +2,9 @@
 #include <cstring>
 #include <ucontext.h>
 
-extern "C" double ceil(double);
+extern "C" double ceil(double), floor(double), round(double), rint(double), fabs(double), sqrt(double), exp(double),
+    exp2(double), log(double), log2(double), sin(double), cos(double), cosh(double), tanh(double), pow(double, double),
+    fmin(double, double), fmax(double, double), fma(double, double, double);
 
 #define __global__
 #define __device__
@@ -41,22 +43,59 @@ template <class Read> int exchange(int value, Read read) {
     return value;
 }
 
-int __shfl_down_sync(unsigned, int value, int offset) {
-    return exchange(value, [=](int *lanes, int lane) { return lanes[lane + offset < 32 ? lane + offset : lane]; });
+// Lanes are counted within parts of `width`. A thread that asks for one outside its part keeps its own value.
+int from_lane(int value, int wanted, int width) {
+    bool is_inside = wanted >= 0 && wanted < width;
+    return exchange(value, [=](int *lanes, int lane) { return is_inside ? lanes[lane / width * width + wanted] : value; });
 }
 
-unsigned __ballot_sync(unsigned, bool vote) {
-    return exchange(vote, [](int *lanes, int) {
-        unsigned bits = 0;
-        for (int lane = 0; lane < 32; lane++) bits |= unsigned(lanes[lane]) << lane;
-        return bits;
+int __shfl_sync(unsigned, int value, int lane, int width = 32) { return from_lane(value, lane % width, width); }
+int __shfl_up_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % width - by, width); }
+int __shfl_down_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % width + by, width); }
+
+// A lane may read from an earlier part, but not from a later one.
+int __shfl_xor_sync(unsigned, int value, int bits, int width = 32) {
+    return exchange(value, [=](int *lanes, int lane) { return (lane ^ bits) / width > lane / width ? value : lanes[lane ^ bits]; });
+}
+
+// Joins the `value` of each lane in `mask`.
+template <class Join> int fold(unsigned mask, int value, Join join) {
+    return exchange(value, [=](int *lanes, int own) {
+        int whole = value;
+        for (int lane = 0; lane < 32; lane++)
+            if (mask >> lane & 1 && lane != own) whole = join(whole, lanes[lane]);
+        return whole;
     });
 }
 
+// A functor of cooperative groups, and the intrinsic that does the same.
+#define REDUCTION(functor, name, joined) \
+    namespace cg { template <class T> struct functor { T operator()(T a, T b) const { return joined; } }; } \
+    int __reduce_##name##_sync(unsigned mask, int value) { return fold(mask, value, cg::functor<int>()); }
+REDUCTION(plus, add, a + b) REDUCTION(less, min, a < b ? a : b) REDUCTION(greater, max, a < b ? b : a)
+REDUCTION(bit_and, and, a & b) REDUCTION(bit_or, or, a | b) REDUCTION(bit_xor, xor, a ^ b)
+
+unsigned __ballot_sync(unsigned mask, bool vote) { return __reduce_or_sync(mask, vote << self % 32); }
 int __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
 int __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, !vote) == 0; }
 int __popc(unsigned bits) { return __builtin_popcount(bits); }
 int atomicAdd(int *address, int value) { return (*address += value) - value; }
+
+namespace cg {
+template <int WIDTH> struct Tile {
+    int first = self % 32 / WIDTH * WIDTH;
+    unsigned mask = ~0u >> (32 - WIDTH) << first;
+    int thread_rank() { return self % WIDTH; }
+    int shfl(int value, int lane) { return __shfl_sync(mask, value, lane, WIDTH); }
+    unsigned ballot(bool vote) { return __ballot_sync(mask, vote) >> first; }
+    int any(bool vote) { return __any_sync(mask, vote); }
+    int all(bool vote) { return __all_sync(mask, vote); }
+};
+
+int this_thread_block() { return 0; }
+template <int WIDTH> Tile<WIDTH> tiled_partition(int) { return {}; }
+template <class Group, class Join> int reduce(Group tile, int value, Join join) { return fold(tile.mask, value, join); }
+}
 
 struct int2 { int x, y; };
 struct int4 { int x, y, z, w; };

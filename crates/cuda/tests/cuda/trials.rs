@@ -25,6 +25,25 @@ fn padded_sum(name: &str, code: &str) -> String {
     )
 }
 
+/// Checks that each piece of code gives every thread's `pad` its value, both in the emulator and in a trial.
+fn assert_computes(helpers: &str, cases: &[(&str, i32)]) {
+    let kernel = |at: usize, off: i32| {
+        padded_sum(&format!("k{at}"), &format!("{} pad -= {};", cases[at].0, cases[at].1 + off))
+    };
+    let launches = ["{2,1,1}, {32,1,1}, 0, 45", "{1,1,1}, {128,1,1}, 0, 45"];
+    let runs = (0..cases.len()).flat_map(|at| launches.map(|rest| (format!("k{at}"), 16, rest.into())));
+    let program = helpers.to_owned() + &String::from_iter((0..cases.len()).map(|at| kernel(at, 0)));
+    let sums = emulate(&Vec::from_iter(runs), &program, "").unwrap();
+
+    for (at, (code, _)) in cases.iter().enumerate() {
+        assert_eq!(sums[2 * at], sums[2 * at + 1], "C++ gives another value for {code}");
+        let [right, wrong] = [0, 1].map(|off| Source::new(&(helpers.to_owned() + &kernel(at, off))));
+        let name = format!("k{at}");
+        assert_eq!(cell(&right, &name, 128, "status"), "advised", "{}", advise(&right, &name, 128));
+        assert_has(cell(&wrong, &name, 128, "reason"), "left different values in out[0]");
+    }
+}
+
 #[test]
 fn a_trial_computes_as_a_compiler_does() {
     let helpers = "__device__ void twice(int &it) { it *= 2; }
@@ -55,6 +74,10 @@ fn a_trial_computes_as_a_compiler_does() {
         ("set(&pad); twice(pad);", 8),
         ("pad = 100 * sign(0.5f) + 10 * sign(0) + sign(-2) + scaled<3, int>(2.5);", 105),
         ("pad = sizeof(double) + ceil(n / 1e6);", 9),
+        ("pad = 1000 * rint(2.5) + 100 * round(2.5) + 10 * fabs(-4.0) - floor(-0.5);", 2341),
+        ("pad = 1000 * (exp(1.0) + exp2(0.5) + log(3.0) + log2(5.0) + sqrt(7.0));", 10198),
+        ("pad = 1000 * (sin(1.0) + 2 * cos(1.0) + 3 * cosh(1.0) + 4 * tanh(1.0));", 9597),
+        ("pad = pow(2.0, 5.0) + 100 * fmin(3.0, 4.0) + 1000 * fmax(3.0, 4.0) + fma(2.0, 3.0, 1.0);", 4339),
         ("switch (i % 3) { case 0: pad = 2; case 1: pad += i % 3 ? 5 : 3; break; default: pad = 5; }", 5),
         ("switch (n) { case -1: pad = 9; } switch (i) { default: pad++; case -1: pad += 2; }", 3),
         ("for (int k = 0; k < 4; k++) { switch (k) { case 1: continue; case 2: break; } pad += k; }", 5),
@@ -67,24 +90,53 @@ fn a_trial_computes_as_a_compiler_does() {
         ("int2 a = {1, 2}, b = {2, 1}, c = (i % 2 ? a : b) + (i % 2 ? b : a); c *= 2; pad = c.x * c.y;", 36),
         ("pad = 1000 * size(Span{}) + 100 * size(int2{}) + 10 * size(0.5f) + size(n);", 4321),
         ("dim3 own = {2, 3, 4}; pad = own.x * own.z;", 8),
+    ];
+    assert_computes(helpers, &cases);
+}
+
+#[test]
+fn a_trial_exchanges_between_lanes_as_a_warp_does() {
+    let cases = [
         ("pad = __popc(__ballot_sync(~0, i % 4 == 3)) + (__ballot_sync(~0, i % 32 == 4) & 0xff);", 24),
         ("pad = 2 * __any_sync(~0, i % 32 == 9) + __all_sync(~0, i % 32 != 9) + 4 * __all_sync(~0, n);", 6),
+        ("pad = __shfl_sync(~0, i % 32, 37) + 10 * __shfl_sync(~0, i % 8, 11, 8);", 35),
+        ("pad = i - __shfl_up_sync(~0, i, 3, 16) + (i % 16 < 3 ? 3 : 0);", 3),
+        ("pad = __shfl_down_sync(~0, i, 5, 8) - i + (i % 8 < 3 ? 0 : 5);", 5),
+        ("pad = __shfl_xor_sync(~0, i, 21) ^ i;", 21),
+        ("pad = i - __shfl_xor_sync(~0, i, 8, 8) + (i & 8 ? 0 : 8);", 8),
+        ("pad = __reduce_add_sync(~0, i % 32);", 496),
+        ("pad = 100 * __reduce_min_sync(~0, i % 32 - 4) + __reduce_max_sync(~0, i % 7);", -394),
+        ("pad = 100 * __reduce_and_sync(~0, i % 32 | 9) + __reduce_or_sync(~0, i & 22);", 922),
+        ("pad = __reduce_xor_sync(~0, i % 32 < 3 ? i % 32 + 4 : 0);", 7),
+        ("pad = __reduce_add_sync(0x55555555u << i % 2, i % 32 / 2);", 120),
+        ("pad = __ballot_sync(0xffffu << (i & 16), i % 16 == 2) >> (i & 16);", 4),
+        ("TILE_OF(8); pad = tile.ballot(i % 8 == 2 || i % 8 == 5);", 36),
+        ("TILE_OF(8); pad = tile.any(i % 32 == 9) + (i % 32 / 8 != 1) + 2 * tile.all(n);", 3),
+        ("TILE_OF(8); pad = tile.all(i % 32 != 9) + (i % 32 / 8 == 1);", 1),
+        ("TILE_OF(4); pad = tile.shfl(i, 3) - i + tile.thread_rank();", 3),
+        ("TILE_OF(4); pad = cg::reduce(tile, i % 4, cg::plus<int>());", 6),
+        (
+            "TILE_OF(4); pad = cg::reduce(tile, i, cg::greater<int>()) - cg::reduce(tile, i, cg::less<int>());",
+            3,
+        ),
+        (
+            "TILE_OF(4); pad = cg::reduce(tile, i, cg::bit_or<int>()) - cg::reduce(tile, i, cg::bit_and<int>());",
+            3,
+        ),
+        ("TILE_OF(2); pad = cg::reduce(tile, i % 2 + 5, cg::bit_xor<int>());", 3),
     ];
-    let kernel = |at: usize, off: i32| {
-        padded_sum(&format!("k{at}"), &format!("{} pad -= {};", cases[at].0, cases[at].1 + off))
-    };
-    let launches = ["{2,1,1}, {32,1,1}, 0, 45", "{1,1,1}, {128,1,1}, 0, 45"];
-    let runs = (0..cases.len()).flat_map(|at| launches.map(|rest| (format!("k{at}"), 16, rest.into())));
-    let program = helpers.to_owned() + &String::from_iter((0..cases.len()).map(|at| kernel(at, 0)));
-    let sums = emulate(&Vec::from_iter(runs), &program, "").unwrap();
+    assert_computes(
+        "#define TILE_OF(n) auto tile = cg::tiled_partition<n>(cg::this_thread_block())\n",
+        &cases,
+    );
+}
 
-    for (at, (code, _)) in cases.iter().enumerate() {
-        assert_eq!(sums[2 * at], sums[2 * at + 1], "C++ gives another value for {code}");
-        let [right, wrong] = [0, 1].map(|off| Source::new(&(helpers.to_owned() + &kernel(at, off))));
-        let name = format!("k{at}");
-        assert_eq!(cell(&right, &name, 128, "status"), "advised", "{}", advise(&right, &name, 128));
-        assert_has(cell(&wrong, &name, 128, "reason"), "left different values in out[0]");
-    }
+#[test]
+fn an_atomic_exclusive_or_is_tried() {
+    let kernel =
+        |pad: &str| Source::new(&padded_sum("k", &format!("atomicXor(out + 1, i < n ? in[i] : {pad});")));
+    assert_eq!(cell(&kernel("0"), "k", 128, "status"), "advised");
+    assert_has(cell(&kernel("i == 100"), "k", 128, "reason"), "left different values in out[1]");
 }
 
 #[test]

@@ -253,10 +253,11 @@ pub fn all<'t>(unit: &'t Unit<'t>, source: &'t Source) -> Vec<Facts> {
     let analyse = |(name, instance): (String, Instance)| {
         let node = instance.node;
         let (mut one, (file, line)) = (instance.analyse(), unit.position(node));
+        let counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };
         for facts in std::iter::once(&mut one.facts).chain(&mut one.untuned) {
             (facts.name, facts.file, facts.line) = (name.clone(), unit.source.file_name(file), line);
             facts.launched_with = instance.launched_with();
-            facts.counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };
+            facts.counts.clone_from(&counts);
         }
         one
     };

@@ -2,7 +2,7 @@
 
 use crate::{
     preprocess::integer,
-    unit::{Syntax, Unit},
+    unit::{Declarator, Syntax, Unit},
 };
 use tree_sitter::Node;
 
@@ -87,6 +87,12 @@ impl<'t> Unit<'t> {
     /// `bound` holds the template's type parameters.
     pub fn type_of(&self, node: Option<Node<'t>>, bound: &[(&str, Type)]) -> Type {
         self.measure(node, bound, 0).unwrap_or(UNKNOWN)
+    }
+
+    /// The type that `declaration` gives a scalar, or each element of an array or pointer.
+    pub fn element_of(&self, declaration: Node<'t>, declarator: &Declarator, bound: &[(&str, Type)]) -> Type {
+        let levels = declarator.pointers + usize::from(!declarator.sizes.is_empty());
+        if levels > 1 { POINTER } else { self.type_of(declaration.field("type"), bound) }
     }
 
     pub fn is_type(&self, name: &str, bound: &[(&str, Type)]) -> bool {

@@ -66,6 +66,13 @@ pub struct Declarator<'t> {
     pub parameters: Option<Node<'t>>,
 }
 
+impl Declarator<'_> {
+    /// Whether the name stands for an address, as that of a pointer or an array does.
+    pub fn is_address(&self) -> bool {
+        self.pointers > 0 || !self.sizes.is_empty()
+    }
+}
+
 pub struct Unit<'t> {
     pub source: &'t Expanded,
     pub functions: HashMap<&'t str, Vec<Node<'t>>>,
@@ -243,22 +250,22 @@ impl<'t> Unit<'t> {
     }
 
     /// The functions called `name` that device code can call with so many `arguments`.
-    pub fn overloads(&self, name: &str, arguments: usize) -> Vec<Node<'t>> {
-        let fits = |it: &Node<'t>| {
+    pub fn overloads(&self, name: &str, arguments: usize) -> impl Iterator<Item = Node<'t>> {
+        let fits = move |it: &Node<'t>| {
             let parameters = self.parameters(*it);
             let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
             (needed..=parameters.len()).contains(&arguments)
                 && it.within("field_declaration_list").is_none()
                 && (self.has(*it, "__device__") || self.has(*it, "constexpr"))
         };
-        self.functions.get(name).into_iter().flatten().copied().filter(fits).collect()
+        self.functions.get(name).into_iter().flatten().copied().filter(fits)
     }
 
     /// The first definition that device code could reach by calling `function` with so many `arguments`.
     pub fn device_function(&self, function: Node<'t>, arguments: usize) -> Option<Node<'t>> {
         let is_library = function.kind() == "qualified_identifier"
             && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| self.text(function).starts_with(it));
-        self.overloads(self.callee(function).0, arguments).first().copied().filter(|_| !is_library)
+        self.overloads(self.callee(function).0, arguments).next().filter(|_| !is_library)
     }
 
     /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.

@@ -1,7 +1,6 @@
 //! Entering the kernel, and the functions that it calls.
 
 use super::{
-    expression::REAL_ARGUMENT,
     machine::{Frame, Machine, Place, Step, Stop},
     memory::Space,
     value::{Kind, Value},
@@ -40,12 +39,9 @@ impl<'t> Machine<'_, 't> {
             let declarator = unit.declarator(parameter.field("declarator"));
             let named = self.type_of(parameter.field("type"));
             let given = match named.class {
-                _ if declarator.pointers + declarator.sizes.len() > 0 => {
-                    self.array(parameter, &declarator, Space::Global)?
-                }
-                Class::Real => Place::Value(Value::new(Kind::Real, REAL_ARGUMENT)),
+                _ if declarator.is_address() => self.array(parameter, &declarator, Space::Global)?,
                 Class::Structure => Place::Value(self.made_up(declarator.name, named, parameter)?),
-                _ => Place::Value(self.symbol(declarator.name)),
+                class => Place::Value(self.scalar_argument(declarator.name, class)),
             };
             let place = self.initialise(parameter, &declarator, given)?;
             self.frame.names.push((declarator.name, place));
@@ -90,7 +86,7 @@ impl<'t> Machine<'_, 't> {
         let conversions = |(parameter, argument): (Node<'t>, &Place)| {
             let declarator = unit.declarator(parameter.field("declarator"));
             let named = unit.type_of(parameter.field("type"), &[]);
-            let is_pointer = declarator.pointers + declarator.sizes.len() > 0;
+            let is_pointer = declarator.is_address();
             match (named.class, self.kind_at(argument)) {
                 (Class::Unknown, _) => Some(1),
                 (_, Kind::Pointer(element, _)) if is_pointer => Some(2 * usize::from(element != named)),
@@ -101,7 +97,7 @@ impl<'t> Machine<'_, 't> {
                 _ => Some(2),
             }
         };
-        let rated = unit.overloads(name, arguments.len()).into_iter().filter_map(|function| {
+        let rated = unit.overloads(name, arguments.len()).filter_map(|function| {
             Some((
                 unit.parameters(function)
                     .into_iter()

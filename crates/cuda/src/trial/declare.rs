@@ -40,8 +40,7 @@ impl<'t> Machine<'_, 't> {
 
     /// An array, or a scalar that lives in memory.
     pub fn array(&mut self, node: Node<'t>, declarator: &Declarator<'t>, space: Space) -> Step<'t, Place> {
-        let levels = declarator.pointers + usize::from(!declarator.sizes.is_empty());
-        let element = if levels > 1 { POINTER } else { self.type_of(node.field("type")) };
+        let element = self.subject.unit.element_of(node, declarator, &self.frame.types);
         let mut row = Vec::new();
         for size in declarator.sizes.iter().skip(1) {
             row.push(self.evaluate(*size)?.at(0));
@@ -57,7 +56,7 @@ impl<'t> Machine<'_, 't> {
         };
         let address = self.memory.declare(declarator.name, identity, space, bytes);
         let address = Value::new(Kind::Pointer(element, row), address);
-        Ok(if levels == 0 { Place::Memory(element, address) } else { Place::Value(address) })
+        Ok(if declarator.is_address() { Place::Value(address) } else { Place::Memory(element, address) })
     }
 
     /// What a variable or parameter starts from: the place `given` for a reference, or else its value.

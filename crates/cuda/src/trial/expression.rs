@@ -15,7 +15,7 @@ use std::mem::{replace, take};
 use tree_sitter::Node;
 
 /// What a real argument of the kernel is.
-pub const REAL_ARGUMENT: f64 = 0.75;
+const REAL_ARGUMENT: f64 = 0.75;
 
 /// The limits that reductions start from, whose headers are not read.
 fn limit(name: &str) -> Option<Value> {
@@ -103,6 +103,11 @@ impl<'t> Machine<'_, 't> {
     pub fn symbol(&self, name: &str) -> Value {
         let given = self.subject.source.arguments.iter().rfind(|it| it.0 == name);
         Value::integer(given.map_or(self.launch.n as f64, |it| it.1 as f64))
+    }
+
+    /// The number that the kernel is passed as `name`, alone or in a structure.
+    pub fn scalar_argument(&self, name: &str, class: Class) -> Value {
+        if class == Class::Real { Value::new(Kind::Real, REAL_ARGUMENT) } else { self.symbol(name) }
     }
 
     fn lookup(&mut self, node: Node<'t>) -> Step<'t, Place> {

@@ -1,7 +1,6 @@
 //! Structures and vectors. As a variable each lives in memory, and as a value it is a list of its scalars.
 
 use super::{
-    expression::REAL_ARGUMENT,
     machine::{Machine, Place, Step, Stop},
     memory::Space,
     value::{Kind, Value},
@@ -116,8 +115,7 @@ impl<'t> Machine<'_, 't> {
                     let identity = self.subject.unit.offset(name) + ((at + 1) << 32);
                     Value::integer(self.memory.declare(&path, identity, Space::Global, None))
                 }
-                Class::Real => Value::new(Kind::Real, REAL_ARGUMENT),
-                _ => self.symbol(&path),
+                class => self.scalar_argument(&path, class),
             });
         }
         Ok(Value::structure(of, values))

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     launch::Argument,
     poly::Poly,
-    types::{Class, POINTER, Type, UNKNOWN},
+    types::{Class, Type, UNKNOWN},
     unit::{Declarator, Syntax},
 };
 use tree_sitter::Node;
@@ -25,16 +25,10 @@ impl<'t> Walker<'t> {
 
     /// The element type of what a declaration declares.
     fn element(&mut self, declaration: Node<'t>, declarator: &Declarator) -> Type {
-        let levels = declarator.pointers + usize::from(!declarator.sizes.is_empty());
-        let found = if levels > 1 {
-            POINTER
-        } else {
-            self.unit.type_of(declaration.field("type"), &self.frame.types)
-        };
-        if let Some(name) = declaration
-            .field("type")
-            .filter(|it| found.class == Class::Unknown && levels > 0 && self.unit.text(*it) != "auto")
-        {
+        let found = self.unit.element_of(declaration, declarator, &self.frame.types);
+        if let Some(name) = declaration.field("type").filter(|it| {
+            found.class == Class::Unknown && declarator.is_address() && self.unit.text(*it) != "auto"
+        }) {
             self.note(format!(
                 "the size of {} is not known, and is taken to be 4 bytes",
                 self.unit.quote(name)
@@ -69,9 +63,7 @@ impl<'t> Walker<'t> {
             let declarator = self.unit.declarator(parameter.field("declarator"));
             let (name, element) = (declarator.name, self.element(parameter, &declarator));
             let value = match element.class {
-                _ if declarator.pointers + declarator.sizes.len() > 0 => {
-                    self.array(parameter, &declarator, false)
-                }
+                _ if declarator.is_address() => self.array(parameter, &declarator, false),
                 Class::Integer => Value::Number(self.symbol(name)),
                 Class::Real => self.blend(&[]),
                 Class::Structure | Class::Unknown => Value::Record(name.into()),
@@ -188,9 +180,9 @@ impl<'t> Walker<'t> {
         let has = |word| self.unit.has(declaration, word);
         let (is_shared, is_memory) = (has("__shared__"), has("__device__") || has("__managed__"));
         let is_fixed = has("const") || has("constexpr") || has("__constant__") || !(is_shared || is_memory);
-        if declarator.sizes.len() + declarator.pointers > 0 || !is_fixed {
+        if declarator.is_address() || !is_fixed {
             let address = self.array(declaration, declarator, is_shared);
-            let is_scalar = declarator.sizes.len() + declarator.pointers == 0;
+            let is_scalar = !declarator.is_address();
             return if is_scalar { self.dereference(address, node) } else { Place::Value(address) };
         }
         // Its initialiser sees none of the function's variables.

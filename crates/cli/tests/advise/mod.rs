@@ -177,4 +177,11 @@ fn a_pretrained_model_is_fetched_once_by_name() {
     );
     assert_eq!(online("us/tiny", "key"), "wrote tuned\n");
     user.stdout(&format!("{train} us/tiny"));
+
+    // A student reads a class's copy, and makes none.
+    fs::rename(user.0.path().join("cache"), user.0.path().join("class")).unwrap();
+    assert!(user.error(&format!("{train} us/tiny")).contains("the network is off"));
+    let student = user.command(&format!("{train} us/tiny")).env("WARPBOOK_SHARED", "class").output().unwrap();
+    assert_eq!(stderr(&student), "wrote tuned\n");
+    assert!(!user.0.path().join("cache/hub").exists());
 }

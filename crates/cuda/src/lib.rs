@@ -22,6 +22,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod casts;
 mod counts;
 mod kernels;
 mod launch;
@@ -33,8 +34,9 @@ mod types;
 mod unit;
 mod walk;
 
+use preprocess::Expanded;
 use std::path::{Path, PathBuf};
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 use unit::Unit;
 use warpbook::{Error, ErrorKind, Result, Table, model::Kernel, prelude::Device};
 
@@ -114,13 +116,18 @@ impl Source {
     /// none, or none without a syntax error.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         let expanded = preprocess::run(self)?;
-        let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).map_err(Error::invalid)?;
-        let tree = parser.parse(&expanded.text, None).ok_or_else(|| Error::invalid("the parser gave up"))?;
+        let tree = parse(&expanded)?;
         let unit = Unit::new(&expanded, tree.root_node());
-        self.check(&unit)?;
+        match unit.with_plain_casts() {
+            Some(plain) => self.kernels_in(&Unit::new(&plain, parse(&plain)?.root_node())),
+            None => self.kernels_in(&unit),
+        }
+    }
 
-        let mut notes = expanded.notes.clone();
+    fn kernels_in<'t>(&'t self, unit: &'t Unit<'t>) -> Result<Vec<Kernel>> {
+        self.check(unit)?;
+
+        let mut notes = unit.source.notes.clone();
         let is_elsewhere =
             |error: &&Node| unit.kernels.iter().all(|it| !it.byte_range().contains(&error.start_byte()));
         let stray = unit.errors.iter().find(is_elsewhere);
@@ -135,7 +142,7 @@ impl Source {
             self.log.iter().try_for_each(|log| registers::apply(&mut facts, log))?;
             Ok(facts.into())
         };
-        kernels::all(&unit, self).into_iter().map(finish).collect()
+        kernels::all(unit, self).into_iter().map(finish).collect()
     }
 
     /// The kernel called `name`, with or without its template arguments.
@@ -177,6 +184,12 @@ impl Source {
             .at(unit.source.files[file].display())
             .fix(fix))
     }
+}
+
+fn parse(source: &Expanded) -> Result<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).map_err(Error::invalid)?;
+    parser.parse(&source.text, None).ok_or_else(|| Error::invalid("the parser gave up"))
 }
 
 impl std::fmt::Debug for Source {

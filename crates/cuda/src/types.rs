@@ -181,7 +181,7 @@ impl<'t> Unit<'t> {
         let node = node.filter(|_| depth <= MAX_DEPTH)?;
         match (node.kind(), node.field("body")) {
             ("type_descriptor", _) => self.measure(node.field("type"), bound, depth),
-            // The parser takes `(Name)(x)` for a call, and `(Name)-x` for a difference.
+            // The parser takes `(Name)(x)` for a call.
             ("parenthesized_expression", _) => self.measure(node.named_child(0), bound, depth),
             ("enum_specifier", _) => Type::builtin("int"),
             ("sized_type_specifier", _) => {

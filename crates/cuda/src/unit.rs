@@ -97,6 +97,8 @@ pub struct Unit<'t> {
     pub structures: HashMap<usize, Node<'t>>,
     /// Calls with `<<<…>>>`.
     pub launches: Vec<Node<'t>>,
+    /// Expressions in parentheses, in the order of the text.
+    pub parentheses: Vec<Node<'t>>,
     /// Where the parser lost its way.
     pub errors: Vec<Node<'t>>,
     /// Each `__global__` that is in no function or declaration that could be parsed.
@@ -106,7 +108,7 @@ pub struct Unit<'t> {
 impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
-        let (kernels, launches, errors, lost) = Default::default();
+        let (kernels, launches, parentheses, errors, lost) = Default::default();
         let mut unit = Self {
             source,
             functions,
@@ -117,6 +119,7 @@ impl<'t> Unit<'t> {
             types,
             structures,
             launches,
+            parentheses,
             errors,
             lost,
         };
@@ -133,6 +136,7 @@ impl<'t> Unit<'t> {
                     unit.functions.entry(name).or_default().push(node);
                 }
                 "kernel_call_syntax" => unit.launches.extend(node.parent()),
+                "parenthesized_expression" => unit.parentheses.push(node),
                 "declaration" if is_outside => {
                     let declarators =
                         node.fields("declarator").into_iter().map(|it| unit.declarator(Some(it)));

@@ -14,7 +14,7 @@ pub struct Origin {
     pub place: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Expanded {
     pub text: String,
     /// The main file comes first.
@@ -41,6 +41,18 @@ impl Expanded {
             }
             self.numbers.extend(token.origin.map(|origin| (self.text.len(), origin)));
             self.text.push_str(&token.text);
+        }
+    }
+
+    /// A copy with `word` at each of `offsets`, which are in order.
+    pub fn with_inserted(&self, word: &str, offsets: &[usize]) -> Self {
+        let moved = |offset: usize| offset + word.len() * offsets.partition_point(|it| *it < offset);
+        let edges = [&[0], offsets, &[self.text.len()]].concat();
+        Self {
+            text: Vec::from_iter(edges.windows(2).map(|it| &self.text[it[0]..it[1]])).join(word),
+            lines: self.lines.iter().map(|&(offset, file, line)| (moved(offset), file, line)).collect(),
+            numbers: self.numbers.iter().map(|(offset, origin)| (moved(*offset), *origin)).collect(),
+            ..self.clone()
         }
     }
 

@@ -143,7 +143,7 @@ impl<'t> Machine<'_, 't> {
                 self.frame = inner;
                 self.kind_of(*declaration, declarator).iter().fold(value, Value::converted)
             }
-            None if self.is_type(name) => return Err(Stop::Unknown(node)),
+            None if unit.is_type(name, &self.frame.types) => return Err(Stop::Unknown(node)),
             None => limit(name).unwrap_or_else(|| self.symbol(name)),
         }))
     }
@@ -188,12 +188,8 @@ impl<'t> Machine<'_, 't> {
                 Some(self.evaluate(node.field("right"))?)
             }
             "binary_expression" => {
-                let (left, operator, right) = (node.field("left"), node.operator(), node.field("right"));
-                if let Some(named) = self.misread_cast(left, operator) {
-                    let signed = Value::default().binary(operator, &self.evaluate(right)?);
-                    return Ok(signed.ok_or(Stop::Unknown(node))?.converted(&Kind::of(named)));
-                }
-                let left = self.evaluate(left)?;
+                let (left, operator, right) =
+                    (self.evaluate(node.field("left"))?, node.operator(), node.field("right"));
                 let settled = |truth: bool| Err(Value::integer(truth.into()));
                 match operator {
                     "&&" | "and" => Some(self.choose(&left, [settled(false), Ok(right)])?.truth()),
@@ -249,22 +245,6 @@ impl<'t> Machine<'_, 't> {
             _ => None,
         };
         value.ok_or(Stop::Unknown(node))
-    }
-
-    /// The type in `(Name)-x`.
-    fn misread_cast(&self, left: Option<Node<'t>>, operator: &str) -> Option<Type> {
-        let left =
-            left.filter(|it| matches!(operator, "+" | "-") && it.kind() == "parenthesized_expression")?;
-        let name = self.subject.unit.text(left.named_child(0).filter(|it| it.kind() == "identifier")?);
-        self.is_type(name).then(|| self.type_of(Some(left)))
-    }
-
-    /// Whether `name` is that of a type, and no variable hides it.
-    fn is_type(&self, name: &str) -> bool {
-        let unit = self.subject.unit;
-        unit.is_type(name, &self.frame.types)
-            && !unit.globals.contains_key(name)
-            && self.frame.names.iter().all(|it| it.0 != name)
     }
 
     /// The value of `target` before and after. With no `operator` the first is not read.

@@ -1,6 +1,6 @@
 //! Strides, trip counts and the study's counts.
 
-use super::{assert_has, with_body};
+use super::{assert_has, cell, with_body};
 use warpbook_cuda::Source;
 
 /// Each access as `array stride_x stride_y loads stores`.
@@ -27,6 +27,43 @@ fn an_index_is_followed_however_it_is_spelled() {
         assert_eq!(accesses(&with_body(body)), ["b 1 n 0 1"], "{body}");
     }
     assert_eq!(accesses(&with_body("b[3 * x + y] = a[n - x];")), ["a -1 0 1 0", "b 3 1 0 1"]);
+}
+
+#[test]
+fn a_cast_to_a_named_type_is_not_taken_for_arithmetic() {
+    let source = |body: &str| {
+        Source::new(&format!(
+            "typedef int Index;
+             #define PITCH 3
+             template <class T, int uint> __global__ void k(const int *a, float *b, int n) {{
+                 int x = blockIdx.x * blockDim.x + threadIdx.x;
+                 {body}
+             }}"
+        ))
+    };
+    for (body, expected) in [
+        ("b[x] = (T)*(a + 2 * x);", &["a 2 0 1 0", "b 1 0 0 1"][..]),
+        ("b[x] = (half) *a;", &["a 0 0 1 0", "b 1 0 0 1"]),
+        ("b[n + 2 * (Index)-x] = 0;", &["b -2 0 0 1"]),
+        ("b[(Index)-1 * (Index)+x * PITCH] = 0;", &["b -3 0 0 1"]),
+        ("using Own = long; b[5 * (Own)-x] = 0;", &["b -5 0 0 1"]),
+        ("b[sizeof(Index) * x] = 0;", &["b 4 0 0 1"]),
+        ("int half = 7; b[(half) * x] = 0;", &["b 7 0 0 1"]),
+        ("b[(uint) * x] = 0;", &["b n 0 0 1"]),
+    ] {
+        assert_eq!(accesses(&source(body)), expected, "{body}");
+    }
+    // The lines and macros after a cast are still told apart.
+    let tiled = Source::new(
+        "#ifndef SIDE
+         #define SIDE 64
+         #endif
+         __device__ float first(float *a) { return (half)*a + (half)-1 + (half)-2 + (half)-3 + (half)-4; }
+         __global__ void k(float *a) { a[blockIdx.x * SIDE + threadIdx.x]
+             = 0; }",
+    );
+    assert_eq!(tiled.kernel("k").unwrap().accesses().unwrap().numbers("line").unwrap(), [5.0]);
+    assert_has(cell(&tiled, "k", 1024, "flags"), "-DSIDE=");
 }
 
 #[test]

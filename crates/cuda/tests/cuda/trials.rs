@@ -113,6 +113,7 @@ fn a_trial_wraps_and_converts_integers_as_a_compiler_does() {
         ("signed char a = 127; if (i % 2) a++; else a += 1; pad = a;", -128),
         ("if (i % 2) { Index a = i % 2; a -= 2; pad = a; } else pad = (Index)-1;", 65535),
         ("int half = 9; pad = (Index)(3.5 - 1) * 10 + ((half) - 1);", 28),
+        ("int own[1] = {70000}; pad = (Index)*own + 2 * (Index)-1 / 2;", 69999),
         ("bool a = 256, b = 0.25; pad = a + b + (bool)-3;", 3),
         ("Pair a; a.low = 257, a.is_set = 6; pad = 10 * a.low + a.is_set;", 11),
         ("uint2 a = {0, 0}; a.x--; pad = a.x >> 30;", 3),

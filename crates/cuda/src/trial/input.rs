@@ -1,6 +1,6 @@
-//! What memory holds before a run. Input is positive, so that it will do for an index or a logarithm.
+//! What memory holds before a run. Most input is positive, so that it will do for an index or a logarithm.
 
-use crate::types::Class;
+use crate::types::{Class, Sign};
 use std::ops::Range;
 
 const UNSET: f64 = 7919.0;
@@ -18,7 +18,12 @@ pub enum Input<'a> {
     Planted(&'a [f64], f64),
     /// The same, but an eighth of the values tie for the largest, and an eighth for the smallest.
     Tied,
+    /// The same, but below zero where the type has a sign.
+    Negative,
 }
+
+/// The size, class and sign of what a cell holds. A whole `Type` would make it slower to reach.
+pub type Element = (u32, Class, Sign);
 
 /// Whether `value` looks made from distinct input, and not like an index or a constant.
 pub fn is_distinct(value: f64) -> bool {
@@ -27,7 +32,7 @@ pub fn is_distinct(value: f64) -> bool {
 
 impl Input<'_> {
     /// The element at `offset` in the global array that is declared at `identity`.
-    pub fn at(self, identity: usize, offset: i64, (bytes, class): (u32, Class)) -> f64 {
+    pub fn at(self, identity: usize, offset: i64, (bytes, class, sign): Element) -> f64 {
         let mix = |it: u64| (it ^ it >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let draw = mix(mix(offset as u64 ^ mix(identity as u64))) >> 32;
         let margin = if matches!(self, Self::Tied) { LEVELS / 8 } else { 0 };
@@ -44,6 +49,7 @@ impl Input<'_> {
             Self::Planted(all, factor) if all.binary_search_by(|it| it.total_cmp(&value)).is_ok() => {
                 if class == Class::Integer { (value * factor).floor() } else { value * factor }
             }
+            Self::Negative if sign == Sign::Signed => -value,
             _ => value,
         }
     }

@@ -1,6 +1,9 @@
 //! The memory of one run. An address is an array's number times [`SPAN`], plus a byte offset.
 
-use super::{input::Input, whole::Whole};
+use super::{
+    input::{Element, Input},
+    whole::Whole,
+};
 use crate::types::{Class, Type};
 use foldhash::fast::FixedState;
 use std::collections::HashMap;
@@ -30,8 +33,7 @@ pub struct Visitor {
 #[derive(Clone, Copy)]
 struct Cell {
     value: f64,
-    /// The size and class of what it holds. A whole [`Type`] would make it slower to reach.
-    element: (u32, Class),
+    element: Element,
     /// The latest visitor of shared memory, or writer of global memory.
     latest: Option<Visitor>,
     /// The warps that have loaded it, stored to it and updated it atomically since the last barrier.
@@ -72,7 +74,7 @@ pub enum Fault {
 
 impl Cell {
     /// A cell holds a number and not its bytes, so it cannot be read in parts.
-    fn read_as(&self, element: (u32, Class)) -> Result<f64, Fault> {
+    fn read_as(&self, element: Element) -> Result<f64, Fault> {
         if self.element.0 == element.0 { Ok(self.value) } else { Err(Fault::Stray) }
     }
 }
@@ -119,7 +121,7 @@ impl<'a> Memory<'a> {
             Space::Shared => by.block,
             Space::Local => by.thread,
         };
-        let (element, space) = ((of.bytes, of.class), array.space);
+        let (element, space) = ((of.bytes, of.class, of.sign), array.space);
         let value = match space {
             Space::Global => self.input.at(array.identity, offset, element),
             _ => self.input.unset(offset / i64::from(element.0.max(1)) + i64::from(owner), self.block_size),

@@ -138,8 +138,23 @@ impl Walker<'_> {
         })
     }
 
+    /// `gap` as a thread's index, if it is a lane and only the first warp or tile gets here.
+    fn in_first_warp(&self, gap: Poly) -> Poly {
+        let thread = Poly::from(Atom::Thread(0));
+        let is_below = |width: u32| {
+            self.facts().any(|fact| {
+                matches!(fact, Fact::Negative(it) if (&thread - it).constant().is_some_and(|end| end <= width.into()))
+            })
+        };
+        let first = gap.atoms().next();
+        match first {
+            Some(lane @ Atom::Lane(width)) if gap == lane.into() && is_below(width) => thread,
+            _ => gap,
+        }
+    }
+
     fn compare(&self, operator: &str, a: &Poly, b: &Poly) -> Test {
-        let gap = a - b;
+        let gap = self.in_first_warp(a - b);
         let dependence = self.depends(&gap);
         let below = |it: &Poly| vec![Fact::Negative(it.clone())];
         let (mut facts, mut depends) = (

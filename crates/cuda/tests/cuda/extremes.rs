@@ -81,13 +81,25 @@ fn what_pads_the_last_block_must_never_win() {
 }
 
 #[test]
+fn zero_pads_a_maximum_only_of_what_cannot_be_negative() {
+    let padded = whole("Max", "part[t] = 0");
+    let real = padded.replace("int *", "float *").replace("int part", "float part");
+    assert_refused(&padded, "where all inputs were negative");
+    assert_refused(&real, "where all inputs were negative");
+    assert_refused(&real.replace("= 0;", "= FLT_MIN;"), "where all inputs were negative");
+    assert_free(&padded.replace("= in[i]", "= abs(in[i])"));
+    assert_free(&padded.replace("= in[i]", "= max(in[i], 0)"));
+    assert_free(&padded.replace("int *", "unsigned *").replace("int part", "unsigned part"));
+}
+
+#[test]
 fn a_value_is_followed_through_a_warps_reduction_and_an_atomic() {
     let kernel = |skipped: i32| {
         format!(
             "__global__ void k(const int *in, int *out, int n) {{
                  __shared__ int part[1024];
                  int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
-                 part[t] = i < n ? in[i] : 0;
+                 part[t] = i < n ? in[i] : INT_MIN;
                  __syncthreads();
                  for (int half = blockDim.x / 2; half >= 32; half /= 2) {{
                      if (t < half && t != {skipped}) part[t] = max(part[t], part[t + half]);

@@ -380,7 +380,7 @@ KERNEL(row_range) {
 KERNEL(largest_weighted) {
     extern __shared__ int pool[];
     int t = threadIdx.x, i = place();
-    pool[t] = i < n ? 3 * in[i] + in[n + i] : 0;
+    pool[t] = i < n ? 3 * in[i] + in[n + i] : 1 << 31;
     __syncthreads();
     for (int half = blockDim.x / 2; half > 0; half /= 2) {
         if (t < half) pool[t] = max(pool[t], pool[t + half]);
@@ -422,6 +422,39 @@ KERNEL(rises) {
     if (i > 0 && i < n && in[i] > in[i - 1]) atomicAdd(&count, 1);
     __syncthreads();
     if (threadIdx.x == 0) atomicAdd(out, count);
+}
+
+KERNEL(first_warp_finishes) {
+    __shared__ int sums[32];
+    int lane = threadIdx.x % 32, sum = 0;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) sum += in[blockIdx.x * n + i];
+    sum = warp_sum(sum);
+    if (lane == 0) sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    if (threadIdx.x < 32) {
+        sum = warp_sum(lane < blockDim.x / 32 ? sums[lane] : 0);
+        if (lane == 0) out[blockIdx.x] = sum;
+    }
+}
+
+KERNEL(other_warps_leave) {
+    __shared__ int sums[32];
+    int lane = threadIdx.x & 31, sum = warp_sum(place() < n ? in[place()] : 0);
+    if (!lane) sums[threadIdx.x >> 5] = sum;
+    __syncthreads();
+    if (threadIdx.x >= 32) return;
+    sum = warp_sum(lane < blockDim.x / 32 ? sums[lane] : 0);
+    if (!lane) atomicAdd(out, sum);
+}
+
+KERNEL(tied_two_warps_finish) {
+    __shared__ int sums[32];
+    int lane = threadIdx.x % 32, sum = warp_sum(place() < n ? in[place()] : 0);
+    if (lane == 0) sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    if (threadIdx.x >= 64) return;
+    sum = warp_sum(lane < blockDim.x / 32 ? sums[lane] : 0);
+    if (lane == 0) atomicAdd(out, sum);
 }
 
 KERNEL(tied_local_index) { out[place()] = threadIdx.x; }

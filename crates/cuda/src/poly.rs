@@ -67,7 +67,10 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: Self) -> Poly {
-        self.0.iter().chain(&*other.0).cloned().collect()
+        match (self, other) {
+            (only, zero) | (zero, only) if zero.is_zero() => only.clone(),
+            _ => self.0.iter().chain(&*other.0).cloned().collect(),
+        }
     }
 }
 

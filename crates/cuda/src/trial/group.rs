@@ -12,16 +12,16 @@ use tree_sitter::Node;
 impl<'t> Machine<'_, 't> {
     /// A method of a cooperative group.
     pub fn method(&mut self, group: &Value, name: &str, arguments: &[Node<'t>], node: Node<'t>) -> Step<'t> {
-        let (size, block) = (group.at(0), f64::from(self.launch.block_size()));
-        let by_thread = |each: &dyn Fn(f64) -> f64| Value {
+        let (size, block) = ((group.at(0) as u32).max(1), self.launch.block_size());
+        let by_thread = |each: &dyn Fn(u32) -> u32| Value {
             kind: Kind::Integer(UNSIGNED),
-            lanes: self.active.iter().map(|&thread| each(f64::from(thread) % block)).collect(),
+            lanes: self.active.iter().map(|&thread| f64::from(each(thread % block))).collect(),
         };
         let value = match (&group.kind, name, arguments) {
             (Kind::Group, "thread_rank", _) => Some(by_thread(&|rank| rank % size)),
-            (Kind::Group, "meta_group_rank", _) => Some(by_thread(&|rank| (rank / size).floor())),
-            (Kind::Group, "size" | "num_threads", _) => Some(Value::unsigned(size)),
-            (Kind::Group, "meta_group_size", _) => Some(Value::unsigned((block / size).ceil())),
+            (Kind::Group, "meta_group_rank", _) => Some(by_thread(&|rank| rank / size)),
+            (Kind::Group, "size" | "num_threads", _) => Some(Value::unsigned(size.into())),
+            (Kind::Group, "meta_group_size", _) => Some(Value::unsigned(block.div_ceil(size).into())),
             (Kind::Group, "sync", _) => {
                 if size == block {
                     self.barrier();
@@ -37,11 +37,11 @@ impl<'t> Machine<'_, 't> {
                 self.shuffle(name, &value, &by, group)
             }
             // The walk allows ranks only in a block that lies along x.
-            (Kind::Grid, "thread_rank", _) => self
-                .coordinate("blockIdx", 0)
-                .map(|it| it.zip(&by_thread(&identity), Kind::Integer(LONG), |a, b| a * block + b)),
+            (Kind::Grid, "thread_rank", _) => self.coordinate("blockIdx", 0).map(|it| {
+                it.zip(&by_thread(&identity), Kind::Integer(LONG), |a, b| a * f64::from(block) + b)
+            }),
             (Kind::Grid, "size" | "num_threads", _) => {
-                Some(Value::new(Kind::Integer(LONG), block * self.launch.grid[0] as f64))
+                Some(Value::new(Kind::Integer(LONG), f64::from(block) * self.launch.grid[0] as f64))
             }
             _ => None,
         };

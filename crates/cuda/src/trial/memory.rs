@@ -6,7 +6,7 @@ use super::{
 };
 use crate::types::{Class, Type};
 use foldhash::fast::FixedState;
-use std::collections::HashMap;
+use indexmap::IndexMap;
 
 const SPAN: i64 = 1 << 44;
 /// Sums that are taken in another order differ by far less than this share.
@@ -55,8 +55,8 @@ struct Array {
     /// Its size, where the source gives one.
     bytes: Option<f64>,
     is_overrun: bool,
-    /// By owner and offset.
-    cells: HashMap<(u32, i64), Cell, FixedState>,
+    /// By owner and offset. Threads come back to cells in the order that they made them, which this keeps.
+    cells: IndexMap<(u32, i64), Cell, FixedState>,
 }
 
 pub struct Memory<'a> {
@@ -93,7 +93,7 @@ impl<'a> Memory<'a> {
                 space,
                 bytes,
                 is_overrun: false,
-                cells: HashMap::default(),
+                cells: IndexMap::default(),
             });
             self.arrays.len() - 1
         });
@@ -122,15 +122,15 @@ impl<'a> Memory<'a> {
             Space::Local => by.thread,
         };
         let (element, space) = ((of.bytes, of.class, of.sign), array.space);
-        let value = match space {
+        let initial = || match space {
             Space::Global => self.input.at(array.identity, offset, element),
             _ => self.input.unset(offset / i64::from(element.0.max(1)) + i64::from(owner), self.block_size),
         };
         if matches!(access, Access::Load) && space != Space::Shared {
-            return array.cells.get(&(owner, offset)).map_or(Ok(value), |it| it.read_as(element));
+            return array.cells.get(&(owner, offset)).map_or_else(|| Ok(initial()), |it| it.read_as(element));
         }
-        let cell = array.cells.entry((owner, offset)).or_insert(Cell {
-            value,
+        let cell = array.cells.entry((owner, offset)).or_insert_with(|| Cell {
+            value: initial(),
             element,
             latest: None,
             warps: [0; 3],

@@ -49,7 +49,7 @@ impl Whole {
         match self.1 {
             _ if self.holds(number) => number,
             Sign::Boolean => 1.0,
-            _ => (number - low).rem_euclid(high - low + 1.0) + low,
+            _ => ((number - low) as i64 & (high - low) as i64) as f64 + low,
         }
     }
 

@@ -220,8 +220,9 @@ impl Walker<'_> {
         let mut atoms: Vec<_> = value.atoms().collect();
         atoms.sort();
         atoms.dedup();
-        atoms
-            .into_iter()
-            .try_fold(Poly::default(), |sum, atom| Some(&sum + &(&rate(atom)? * &value.coefficient(atom))))
+        atoms.into_iter().try_fold(Poly::default(), |sum, atom| {
+            let rate = rate(atom)?;
+            Some(if rate.is_zero() { sum } else { &sum + &(&rate * &value.coefficient(atom)) })
+        })
     }
 }

@@ -40,8 +40,11 @@ impl Walker<'_> {
         (self.formula(&trips)?.at(1024.0, [16; 3]) > 0.0).then_some(trips)
     }
 
-    /// How often a thread runs the present code, counting only the outer `depth` loops.
+    /// How often a thread runs the present code, counting only the outer `depth` loops. A rehearsal is not counted.
     pub(super) fn runs(&self, depth: usize) -> Poly {
+        if self.record.is_rehearsal {
+            return Poly::default();
+        }
         let longer = |runs: Poly, id: &usize| {
             Some(&runs * &self.loops[*id].cost).filter(Poly::is_modest).unwrap_or(runs)
         };

@@ -87,6 +87,7 @@ impl<'t> Walker<'t> {
     /// Runs `work`, and forgets what it recorded.
     fn rehearse<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let (record, result) = (std::mem::take(&mut self.record), self.frame.result.clone());
+        self.record.is_rehearsal = true;
         let value = work(self);
         (self.record, self.frame.result) = (record, result);
         value

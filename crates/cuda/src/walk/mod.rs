@@ -51,6 +51,7 @@ pub struct Assumption {
 /// What a walk has seen. A rehearsal of a loop puts it back as it was.
 #[derive(Default)]
 struct Record<'t> {
+    is_rehearsal: bool,
     references: Vec<Reference<'t>>,
     stores: Vec<Store<'t>>,
     operations: Poly,

@@ -2,7 +2,6 @@
 
 use crate::{
     preprocess::Expanded,
-    types::Type,
     unit::{Syntax, Unit},
 };
 use tree_sitter::Node;
@@ -22,10 +21,7 @@ impl<'t> Unit<'t> {
         let mut parameters = function.into_iter().flat_map(|it| self.template_parameters(it));
         let is_type = match parameters.find(|it| self.template_parameter(*it).0 == name) {
             Some(parameter) => self.template_parameter(parameter).1,
-            None => {
-                (self.types.contains_key(name) || Type::builtin(name).is_some())
-                    && !self.globals.contains_key(name)
-            }
+            None => self.is_type(name, &[]) && !self.globals.contains_key(name),
         };
         let is_own = |it: &Node| function.is_some_and(|all| all.byte_range().contains(&it.start_byte()));
         let is_hidden = || self.locals.get(name).is_some_and(|all| all.iter().any(|it| is_own(&it.0)));

@@ -47,8 +47,10 @@ fn a_cast_to_a_named_type_is_not_taken_for_arithmetic() {
         ("b[n + 2 * (Index)-x] = 0;", &["b -2 0 0 1"]),
         ("b[(Index)-1 * (Index)+x * PITCH] = 0;", &["b -3 0 0 1"]),
         ("using Own = long; b[5 * (Own)-x] = 0;", &["b -5 0 0 1"]),
+        ("b[6 * (offset_t)-x] = 0;", &["b -6 0 0 1"]),
         ("b[sizeof(Index) * x] = 0;", &["b 4 0 0 1"]),
         ("int half = 7; b[(half) * x] = 0;", &["b 7 0 0 1"]),
+        ("int step_t = 9; b[(step_t) * x] = 0;", &["b 9 0 0 1"]),
         ("b[(uint) * x] = 0;", &["b n 0 0 1"]),
     ] {
         assert_eq!(accesses(&source(body)), expected, "{body}");

@@ -19,13 +19,13 @@ pub struct Contests {
     entrants: HashMap<u64, Entrant, FixedState>,
     /// By thread, the last input that it was the first to load.
     latest: Vec<f64>,
-    /// Whether a value has been compared with 0 or `FLT_MIN`, which only negative input would lose to.
-    pub has_met_zero: bool,
+    /// Whether a value has been compared with -1, 0 or `FLT_MIN`, which only negative input would lose to.
+    pub has_met_floor: bool,
 }
 
 impl Contests {
     pub fn new(threads: usize) -> Self {
-        Self { entrants: HashMap::default(), latest: vec![0.0; threads], has_met_zero: false }
+        Self { entrants: HashMap::default(), latest: vec![0.0; threads], has_met_floor: false }
     }
 
     fn enter(&mut self, thread: u32, value: f64, is_loaded: bool) -> &mut Entrant {
@@ -47,9 +47,9 @@ impl Contests {
     pub fn hold(&mut self, threads: &[u32], a: &Value, b: &Value) {
         for (at, &thread) in threads.iter().enumerate() {
             let (a, b) = (a.at(at), b.at(at));
-            let is_zero = |it: f64| it.abs() <= f32::MIN_POSITIVE.into();
-            if is_zero(a) || is_zero(b) {
-                self.has_met_zero |= is_distinct(a + b);
+            let is_floor = |it: f64| it == -1.0 || it.abs() <= f32::MIN_POSITIVE.into();
+            if is_floor(a) || is_floor(b) {
+                self.has_met_floor |= is_distinct(a + b);
             } else if a != b && is_distinct(a) && is_distinct(b) {
                 self.enter(thread, a, false).outcomes[usize::from(a > b)] = true;
                 self.enter(thread, b, false).outcomes[usize::from(b > a)] = true;

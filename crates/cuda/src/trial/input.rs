@@ -18,7 +18,7 @@ pub enum Input<'a> {
     Planted(&'a [f64], f64),
     /// The same, but an eighth of the values tie for the largest, and an eighth for the smallest.
     Tied,
-    /// The same, but below zero where the type has a sign.
+    /// The same, but from -1 down where the type has a sign.
     Negative,
 }
 
@@ -49,7 +49,7 @@ impl Input<'_> {
             Self::Planted(all, factor) if all.binary_search_by(|it| it.total_cmp(&value)).is_ok() => {
                 if class == Class::Integer { (value * factor).floor() } else { value * factor }
             }
-            Self::Negative if sign == Sign::Signed => -value,
+            Self::Negative if sign == Sign::Signed => -1.0 - value,
             _ => value,
         }
     }

@@ -84,9 +84,9 @@ fn what_pads_the_last_block_must_never_win() {
 fn zero_pads_a_maximum_only_of_what_cannot_be_negative() {
     let padded = whole("Max", "part[t] = 0");
     let real = padded.replace("int *", "float *").replace("int part", "float part");
-    assert_refused(&padded, "where all inputs were negative");
-    assert_refused(&real, "where all inputs were negative");
-    assert_refused(&real.replace("= 0;", "= FLT_MIN;"), "where all inputs were negative");
+    for (code, pad) in [(&padded, "0"), (&padded, "-1"), (&real, "0"), (&real, "-1"), (&real, "FLT_MIN")] {
+        assert_refused(&code.replace("= 0;", &format!("= {pad};")), "where all inputs were negative");
+    }
     assert_free(&padded.replace("= in[i]", "= abs(in[i])"));
     assert_free(&padded.replace("= in[i]", "= max(in[i], 0)"));
     assert_free(&padded.replace("int *", "unsigned *").replace("int part", "unsigned part"));

@@ -188,13 +188,12 @@ impl<'t> Machine<'_, 't> {
                 Some(self.evaluate(node.field("right"))?)
             }
             "binary_expression" => {
-                let (left, operator, right) =
-                    (self.evaluate(node.field("left"))?, node.operator(), node.field("right"));
+                let (left, right) = (self.evaluate(node.field("left"))?, node.field("right"));
                 let settled = |truth: bool| Err(Value::integer(truth.into()));
-                match operator {
+                match node.operator() {
                     "&&" | "and" => Some(self.choose(&left, [settled(false), Ok(right)])?.truth()),
                     "||" | "or" => Some(self.choose(&left, [Ok(right), settled(true)])?.truth()),
-                    _ => match self.evaluate(right)? {
+                    operator => match self.evaluate(right)? {
                         right if left.is_structure() || right.is_structure() => {
                             Some(self.overloaded(&[left, right].map(Place::Value), node)?)
                         }

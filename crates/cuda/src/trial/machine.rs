@@ -173,7 +173,7 @@ impl<'a, 't> Machine<'a, 't> {
 
     /// The active threads for which `test` is false, and true.
     pub fn split(&self, test: &Value) -> [Threads; 2] {
-        let mut sides = [(); 2].map(|()| Threads::with_capacity(self.active.len()));
+        let mut sides = [Threads::new(), Threads::new()];
         for (at, &thread) in self.active.iter().enumerate() {
             sides[usize::from(test.at(at) != 0.0)].push(thread);
         }

@@ -140,17 +140,12 @@ impl Walker<'_> {
 
     /// `gap` as a thread's index, if it is a lane and only the first warp or tile gets here.
     fn in_first_warp(&self, gap: Poly) -> Poly {
+        let Some(lane @ Atom::Lane(width)) = gap.atoms().next() else { return gap };
         let thread = Poly::from(Atom::Thread(0));
-        let is_below = |width: u32| {
-            self.facts().any(|fact| {
-                matches!(fact, Fact::Negative(it) if (&thread - it).constant().is_some_and(|end| end <= width.into()))
-            })
-        };
-        let first = gap.atoms().next();
-        match first {
-            Some(lane @ Atom::Lane(width)) if gap == lane.into() && is_below(width) => thread,
-            _ => gap,
-        }
+        let is_first = self.facts().any(|fact| {
+            matches!(fact, Fact::Negative(it) if (&thread - it).constant().is_some_and(|end| end <= width.into()))
+        });
+        if is_first && gap == lane.into() { thread } else { gap }
     }
 
     fn compare(&self, operator: &str, a: &Poly, b: &Poly) -> Test {

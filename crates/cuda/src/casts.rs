@@ -6,11 +6,14 @@ use crate::{
 };
 use tree_sitter::Node;
 
+/// What is put before the type's name. Expanded source has no tab of its own, so a quote can leave it out.
+pub const QUALIFIER: &str = "const\t";
+
 impl<'t> Unit<'t> {
     /// The source with `(Name)*p` and its kin as `(const Name)*p`, which can only be a cast. `None` if it has none.
     pub fn with_plain_casts(&self) -> Option<Expanded> {
         let casts = Vec::from_iter(self.parentheses.iter().filter_map(|it| self.misread_cast(*it)));
-        (!casts.is_empty()).then(|| self.source.with_inserted("const ", &casts))
+        (!casts.is_empty()).then(|| self.source.with_inserted(QUALIFIER, &casts))
     }
 
     /// Where the type's name starts, if `parentheses` hold one and an operand follows.

@@ -1,6 +1,6 @@
 //! A parsed file: its functions, variables and types by name.
 
-use crate::preprocess::Expanded;
+use crate::{casts::QUALIFIER, preprocess::Expanded};
 use foldhash::fast::FixedState;
 use std::{collections::HashMap, sync::LazyLock};
 use tree_sitter::{Language, Node};
@@ -137,6 +137,10 @@ impl<'t> Unit<'t> {
                 }
                 "kernel_call_syntax" => unit.launches.extend(node.parent()),
                 "parenthesized_expression" => unit.parentheses.push(node),
+                // The second cast of `(A)(B)-x` is taken for a call's arguments.
+                "argument_list" if source.text[..node.start_byte()].trim_end().ends_with(')') => {
+                    unit.parentheses.push(node);
+                }
                 "declaration" if is_outside => {
                     let declarators =
                         node.fields("declarator").into_iter().map(|it| unit.declarator(Some(it)));
@@ -213,7 +217,7 @@ impl<'t> Unit<'t> {
 
     /// The text of `node` on one short line.
     pub fn quote(&self, node: Node) -> String {
-        let line = self.text(node).split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = self.text(node).replace(QUALIFIER, "").split_whitespace().collect::<Vec<_>>().join(" ");
         if line.chars().count() > 60 { line.chars().take(59).chain(['…']).collect() } else { line }
     }
 

@@ -284,6 +284,7 @@ fn a_kernel_that_cannot_be_tried_keeps_its_advice_and_says_so() {
         ("while (n > 0) pad *= 2;", "quick to run"),
         ("int own[1 << 30] = {};", "quick to run"),
         ("pad = *(int *)8;", "line 4 has `*(int *)8`"),
+        ("pad = *(int *)(uint)+8;", "line 4 has `*(int *)(uint)+8`"),
     ] {
         let source = Source::new(&padded_sum("k", code));
         assert_eq!(cell(&source, "k", 128, "status"), "advised", "{}", advise(&source, "k", 128));

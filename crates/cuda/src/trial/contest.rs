@@ -3,7 +3,10 @@
 //! The output of a maximum shows a dropped value only if that was the largest. But every other value must
 //! come out lower in some comparison, so one that does so under one block and not another is suspect.
 
-use super::{input::is_distinct, value::Value};
+use super::{
+    input::{FAR, is_distinct},
+    value::Value,
+};
 use foldhash::fast::FixedState;
 use std::collections::HashMap;
 
@@ -19,13 +22,30 @@ pub struct Contests {
     entrants: HashMap<u64, Entrant, FixedState>,
     /// By thread, the last input that it was the first to load.
     latest: Vec<f64>,
-    /// Whether a value has been compared with -1, 0 or `FLT_MIN`, which only negative input would lose to.
-    pub has_met_floor: bool,
+    /// The sizes of the source's numbers that could be taken for input.
+    literals: Vec<f64>,
+    /// Whether an input has met a constant below it, and above it, that other input could pass.
+    pub has_met_bound: [bool; 2],
 }
 
 impl Contests {
     pub fn new(threads: usize) -> Self {
-        Self { entrants: HashMap::default(), latest: vec![0.0; threads], has_met_floor: false }
+        Self {
+            entrants: HashMap::default(),
+            latest: vec![0.0; threads],
+            literals: Vec::new(),
+            has_met_bound: [false; 2],
+        }
+    }
+
+    pub fn see_literal(&mut self, value: f64) {
+        if self.is_input(value) {
+            self.literals.push(value.abs());
+        }
+    }
+
+    fn is_input(&self, value: f64) -> bool {
+        is_distinct(value) && !self.literals.contains(&value.abs())
     }
 
     fn enter(&mut self, thread: u32, value: f64, is_loaded: bool) -> &mut Entrant {
@@ -47,12 +67,15 @@ impl Contests {
     pub fn hold(&mut self, threads: &[u32], a: &Value, b: &Value) {
         for (at, &thread) in threads.iter().enumerate() {
             let (a, b) = (a.at(at), b.at(at));
-            let is_floor = |it: f64| it == -1.0 || it.abs() <= f32::MIN_POSITIVE.into();
-            if is_floor(a) || is_floor(b) {
-                self.has_met_floor |= is_distinct(a + b);
-            } else if a != b && is_distinct(a) && is_distinct(b) {
-                self.enter(thread, a, false).outcomes[usize::from(a > b)] = true;
-                self.enter(thread, b, false).outcomes[usize::from(b > a)] = true;
+            match [a, b].map(|it| (it, self.is_input(it))) {
+                [(_, true), (_, true)] if a != b => {
+                    self.enter(thread, a, false).outcomes[usize::from(a > b)] = true;
+                    self.enter(thread, b, false).outcomes[usize::from(b > a)] = true;
+                }
+                [(input, true), (bound, false)] | [(bound, false), (input, true)] => {
+                    self.has_met_bound[usize::from(bound > input)] |= bound.abs() < FAR;
+                }
+                _ => {}
             }
         }
     }

@@ -175,7 +175,9 @@ impl<'t> Machine<'_, 't> {
 
     fn compute(&mut self, node: Node<'t>) -> Step<'t> {
         let value = match node.kind() {
-            "number_literal" => self.literal(node),
+            "number_literal" => self.literal(node).inspect(|value| {
+                self.contests.iter_mut().for_each(|it| it.see_literal(value.at(0)));
+            }),
             "true" => Some(Value::integer(1.0)),
             "false" | "null" => Some(Value::default()),
             "pointer_expression" => match node.field("argument").map(|it| self.place(it)).transpose()? {

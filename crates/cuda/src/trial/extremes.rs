@@ -14,8 +14,8 @@ const FACTORS: [f64; 2] = [4.0, 0.25];
 const RUN_FUEL: usize = FUEL / 4;
 
 impl Machine<'_, '_> {
-    fn has_met_floor(&self) -> bool {
-        self.contests.as_ref().is_some_and(|it| it.has_met_floor)
+    fn has_met_bound(&self) -> [bool; 2] {
+        self.contests.as_ref().map(|it| it.has_met_bound).unwrap_or_default()
     }
 }
 
@@ -59,15 +59,20 @@ impl<'a, 't> Subject<'a, 't> {
             let (smallest, others) = launches.split_first()?;
             let first = self.finished(facts, smallest, Input::Distinct, fuel)?;
             first.contests.as_ref().filter(|it| !it.is_empty())?;
-            let mut has_met_floor = first.has_met_floor();
+            let mut bounds = vec![first.has_met_bound()];
             let runs = others.iter().map_while(|it| self.finished(facts, it, Input::Distinct, RUN_FUEL));
-            let mut runs = runs.inspect(|it| has_met_floor |= it.has_met_floor());
+            let mut runs = runs.inspect(|it| bounds.push(it.has_met_bound()));
             let found = runs.find_map(|it| self.dropped(facts, [&first, &it])).or_else(|| {
                 let pair = [smallest, others.last().filter(|_| round == Round::Overhang)?];
-                let differ = |input, case| Some(self.differ_on(facts, pair, input)? + case);
-                differ(Input::Tied, ", where inputs tied for the extreme").or_else(|| {
-                    has_met_floor.then(|| differ(Input::Negative, ", where all inputs were negative"))?
-                })
+                let has_met = |side: usize| bounds.iter().any(|it| it[side]);
+                [
+                    (true, Input::Tied, ", where inputs tied for the extreme"),
+                    (has_met(0), Input::Far(-1.0), ", where all inputs were very low"),
+                    (has_met(1), Input::Far(1.0), ", where all inputs were very high"),
+                ]
+                .into_iter()
+                .filter(|it| it.0)
+                .find_map(|(_, input, case)| Some(self.differ_on(facts, pair, input)? + case))
             });
             if let Some(found) = found {
                 return Some((smallest.n, found));

@@ -1,5 +1,6 @@
 //! What memory holds before a run. Most input is positive, so that it will do for an index or a logarithm.
 
+use super::whole::Whole;
 use crate::types::{Class, Sign};
 use std::ops::Range;
 
@@ -7,6 +8,9 @@ const UNSET: f64 = 7919.0;
 /// Distinct integers, and what is made from them, are above any index and below any limit of an `int`.
 const WHOLE: Range<f64> = (1 << 22) as f64..(1 << 29) as f64;
 const LEVELS: u64 = 1 << 24;
+/// Padding at least this far from zero is taken to stand for infinity, as 1e9 often does.
+pub const FAR: f64 = WHOLE.end;
+const LARGEST_HALF: f64 = 65504.0;
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -18,8 +22,8 @@ pub enum Input<'a> {
     Planted(&'a [f64], f64),
     /// The same, but an eighth of the values tie for the largest, and an eighth for the smallest.
     Tied,
-    /// The same, but from -1 down where the type has a sign.
-    Negative,
+    /// Values near the top of their type or [`FAR`], times this sign if the type has one.
+    Far(f64),
 }
 
 /// The size, class and sign of what a cell holds. A whole `Type` would make it slower to reach.
@@ -27,7 +31,7 @@ pub type Element = (u32, Class, Sign);
 
 /// Whether `value` looks made from distinct input, and not like an index or a constant.
 pub fn is_distinct(value: f64) -> bool {
-    value.abs() < WHOLE.end && (value.abs() >= WHOLE.start || value != value.trunc())
+    WHOLE.contains(&value.abs()) || value.fract().abs() > f32::MIN_POSITIVE.into()
 }
 
 impl Input<'_> {
@@ -37,19 +41,30 @@ impl Input<'_> {
         let draw = mix(mix(offset as u64 ^ mix(identity as u64))) >> 32;
         let margin = if matches!(self, Self::Tied) { LEVELS / 8 } else { 0 };
         let (coarse, fine) = ((draw % 1000) as f64, (draw % LEVELS).clamp(margin, LEVELS - margin) as f64);
+        let share = fine / LEVELS as f64;
         let value = match (self, class) {
-            (_, Class::Integer) if bytes == 1 => coarse % 128.0,
+            _ if sign == Sign::Boolean => coarse % 2.0,
+            (Self::Coarse, Class::Integer) if bytes == 1 => coarse % 128.0,
             (Self::Coarse, Class::Integer) => coarse,
             (Self::Coarse, _) => 0.5 + coarse / 1024.0,
-            (_, Class::Integer) if bytes < 4 => coarse,
+            (Self::Far(side), _) if side > 0.0 || sign == Sign::Signed => {
+                let top = match class {
+                    Class::Integer => Whole::new(bytes, sign).saturate(FAR),
+                    _ if bytes == 2 => LARGEST_HALF,
+                    _ => FAR,
+                };
+                side * (top * (1.0 - share / 16.0)).floor()
+            }
+            (Self::Far(_), _) => 0.0,
+            // A narrow type has too few values to tell its elements apart, so they get fractions.
+            (_, Class::Integer) if bytes < 4 => 16.0 + 15.0 * share,
             (_, Class::Integer) => LEVELS as f64 + fine,
-            _ => 0.5 + fine / LEVELS as f64,
+            _ => 0.5 + share,
         };
         match self {
             Self::Planted(all, factor) if all.binary_search_by(|it| it.total_cmp(&value)).is_ok() => {
                 if class == Class::Integer { (value * factor).floor() } else { value * factor }
             }
-            Self::Negative if sign == Sign::Signed => -1.0 - value,
             _ => value,
         }
     }

@@ -160,7 +160,9 @@ impl Value {
             _ if left.is_structure() || right.is_structure() => return None,
             _ if matches!(kind, Kind::Address(_) | Kind::Group | Kind::Grid) => return None,
             ("+", None, Some(_)) => return other.binary(operator, self),
-            ("+", step, _) => left.zip(&right, kind, |a, b| a + b * step.unwrap_or(1.0)),
+            // An index that was read as a narrow integer may have a fraction.
+            ("+", Some(step), _) => left.zip(&right, kind, |a, b| a + b.trunc() * step),
+            ("+", ..) => left.zip(&right, kind, |a, b| a + b),
             ("-", Some(step), Some(_)) => left.zip(&right, Kind::Integer(LONG), |a, b| (a - b) / step),
             ("-", step, _) => left.zip(&right, kind, |a, b| a - b * step.unwrap_or(1.0)),
             // A real product would round away the low bits, which are those that are kept.

@@ -12,8 +12,12 @@ pub const UNSIGNED: Whole = Whole(4, Sign::Unsigned);
 pub const LONG: Whole = Whole(8, Sign::Signed);
 
 impl Whole {
+    pub fn new(bytes: u32, sign: Sign) -> Self {
+        Self(bytes, sign).min(LONG)
+    }
+
     pub fn of(named: Type) -> Self {
-        Self(named.bytes, named.sign).min(LONG)
+        Self::new(named.bytes, named.sign)
     }
 
     /// That of a literal, which its suffix and base have a say in.

@@ -46,6 +46,8 @@ fn one_dropped_value_in_a_thousand_is_found() {
         ("float", "-INFINITY", "-", "return a < b ? b : a"),
         ("int", "INT_MIN", "3 *", "return max(a, b)"),
         ("int", "INT_MAX", "", "return a <= b ? a : b"),
+        ("unsigned char", "0", "", "return max(a, b)"),
+        ("short", "32767", "", "return a < b ? a : b"),
     ] {
         assert_free(&row(element, start, value, pick, "true"));
         // Only in a block of 1,024 does thread 300 take a step.
@@ -80,16 +82,59 @@ fn what_pads_the_last_block_must_never_win() {
     }
 }
 
+/// The same over another type, with `pad` past the end.
+fn padded(element: &str, pick: &str, pad: &str) -> String {
+    let code = whole(pick, &format!("part[t] = {pad}"));
+    code.replace("const int *", &format!("const {element} *")).replace("int part", &format!("{element} part"))
+}
+
 #[test]
-fn zero_pads_a_maximum_only_of_what_cannot_be_negative() {
-    let padded = whole("Max", "part[t] = 0");
-    let real = padded.replace("int *", "float *").replace("int part", "float part");
-    for (code, pad) in [(&padded, "0"), (&padded, "-1"), (&real, "0"), (&real, "-1"), (&real, "FLT_MIN")] {
-        assert_refused(&code.replace("= 0;", &format!("= {pad};")), "where all inputs were negative");
+fn padding_must_be_beyond_all_that_the_type_holds_or_stand_for_infinity() {
+    for (element, pick, wrong, right) in [
+        ("int", "Max", &["0", "-1", "-100", "-(1 << 20)", "-99999999"][..], "-1000000000"),
+        ("int", "Min", &["999999", "100000000"], "0x3f3f3f3f"),
+        ("unsigned", "Max", &["1"], "0"),
+        ("float", "Max", &["0", "-1", "FLT_MIN", "-99.9f", "-1e4", "-1e7"], "-1e9"),
+        ("float", "Min", &["2", "99.9f", "1e8"], "1e30f"),
+        ("half", "Max", &["-1e4"], "-65504"),
+        ("short", "Max", &["0", "-9999"], "-32768"),
+        ("signed char", "Min", &["100"], "127"),
+        ("unsigned char", "Min", &["127"], "255"),
+    ] {
+        assert_free(&padded(element, pick, right));
+        for pad in wrong {
+            assert_refused(&padded(element, pick, pad), "left different values in out[0]");
+        }
     }
-    assert_free(&padded.replace("= in[i]", "= abs(in[i])"));
-    assert_free(&padded.replace("= in[i]", "= max(in[i], 0)"));
-    assert_free(&padded.replace("int *", "unsigned *").replace("int part", "unsigned part"));
+    assert_refused(&padded("float", "Max", "-100"), "where all inputs were very low");
+    assert_refused(&padded("float", "Min", "100"), "where all inputs were very high");
+}
+
+#[test]
+fn padding_need_only_be_beyond_what_the_kernel_makes_of_its_input() {
+    for (pick, pad, value) in [
+        ("Max", "0", "abs(in[i])"),
+        ("Max", "0", "max(in[i], 0)"),
+        ("Max", "-1", "tanh(in[i])"),
+        ("Min", "6.5f", "fminf(in[i], 6.5f)"),
+    ] {
+        assert_free(&padded("float", pick, pad).replace("= in[i]", &format!("= {value}")));
+    }
+}
+
+#[test]
+fn a_byte_still_indexes_a_table() {
+    let looked_up = row("float", "-INFINITY", "", "return fmaxf(a, b)", "true")
+        .replace("const float *in", "const unsigned char *in, const float *given")
+        .replace("in[blockIdx.x * n + i]", "table[in[blockIdx.x * n + i]]")
+        .replace(
+            "int t = threadIdx.x;",
+            "__shared__ float table[256];
+             int t = threadIdx.x;
+             for (int i = t; i < 256; i += blockDim.x) table[i] = given[i];
+             __syncthreads();",
+        );
+    assert_free(&looked_up);
 }
 
 #[test]

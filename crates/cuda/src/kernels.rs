@@ -174,7 +174,8 @@ impl<'t> Instance<'t> {
                 untuned: None,
             };
         }
-        free.objection = free.objection.or_else(|| self.try_out(&mut free.facts));
+        free.objection =
+            free.objection.or_else(|| free.needs_trial.then(|| self.try_out(&mut free.facts))?);
         let tuned = self.settings(&free).and_then(|settings| {
             if !settings.iter().any(|it| free.named.contains(&it.name)) {
                 return set_by(free.objection.is_none().then(|| free.facts.clone())?, settings);
@@ -183,7 +184,9 @@ impl<'t> Instance<'t> {
             let reading = self.read(&Assumption { block: None, tuned });
             let is_sound = reading.objection.is_none() && reading.failure.is_none();
             let mut facts = set_by(is_sound.then_some(reading.facts)?, settings)?;
-            let Some(found) = self.try_out(&mut facts) else { return Some(facts) };
+            let Some(found) = reading.needs_trial.then(|| self.try_out(&mut facts)).flatten() else {
+                return Some(facts);
+            };
             // Any other objection is to a block that does not follow these names, which says less.
             free.objection = free.objection.take().and(Some(found));
             None

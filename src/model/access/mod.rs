@@ -35,6 +35,8 @@ pub struct Facts {
     pub line: usize,
     /// How each axis of the grid is sized.
     pub axes: [Axis; 3],
+    /// Along each axis, further extents that the grid must cover, and which are the larger at some sizes.
+    pub other_extents: [Vec<Formula>; 3],
     /// Its references to global and shared memory.
     pub accesses: Vec<Access>,
     /// The operations that one thread runs.

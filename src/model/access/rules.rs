@@ -127,8 +127,10 @@ impl Facts {
     /// The blocks along each axis, where `most` is the device's limit. `None` if that is not known.
     pub fn grid(&self, n: f64, block: [u32; 3], most: [u64; 3]) -> Option<[u64; 3]> {
         let along = |axis: usize| {
-            let cover =
-                |extent: &Formula, side: u32| (extent.at(n, block) / f64::from(side)).ceil().max(1.0) as u64;
+            let least = self.other_extents[axis].iter().fold(1.0, |least, it| it.at(n, block).max(least));
+            let cover = |extent: &Formula, side: u32| {
+                (extent.at(n, block).max(least) / f64::from(side)).ceil() as u64
+            };
             match &self.axes[axis] {
                 Axis::Unused => Some(1),
                 Axis::Threads(extent) => Some(cover(extent, block[axis])),

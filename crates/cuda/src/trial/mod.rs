@@ -25,7 +25,7 @@ use input::Input;
 use machine::{Launch, Machine, Step, Stop};
 use plan::Round;
 use tree_sitter::Node;
-use warpbook::internal::{Facts, Limit, shape};
+use warpbook::internal::{Facts, shape};
 
 /// The operations allowed in a round, over all threads and blocks.
 const FUEL: usize = 12_000_000;
@@ -117,11 +117,6 @@ impl<'a, 't> Subject<'a, 't> {
 
     /// Why the blocks that `facts` allow are not all safe. If that cannot be tried, they get a note.
     pub fn objection(self, facts: &mut Facts) -> Option<String> {
-        // Threads that keep to themselves leave the walk nothing to guess.
-        let works_by_warps = facts.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)));
-        if !works_by_warps && facts.accesses.iter().all(|it| !it.is_shared && !it.is_atomic) {
-            return None;
-        }
         let (mut compared, mut cause) = (0, "no two of them are legal and quick to run".into());
         for round in Round::COARSE {
             if !round.is_needed(facts, compared) {

@@ -60,7 +60,7 @@ impl Walker<'_> {
         let mask = whole(&b).filter(|it| (1..1 << 40).contains(it) && it & (it + 1) == 0);
         let result = match operator {
             "<" | ">" | "<=" | ">=" | "==" | "!=" => {
-                return Value::Test(self.compare(operator, &a, &b).into());
+                return self.order(operator, &a, &b, node);
             }
             "+" => Some(&a + &b),
             "-" => Some(&a - &b),
@@ -146,6 +146,25 @@ impl Walker<'_> {
             matches!(fact, Fact::Negative(it) if (&thread - it).constant().is_some_and(|end| end <= width.into()))
         });
         if is_first && gap == lane.into() { thread } else { gap }
+    }
+
+    /// A comparison. One with a minimum is that with both of its values, as `i < min(a, b)` is `i < a && i < b`.
+    fn order(&mut self, operator: &str, a: &Poly, b: &Poly, node: Node) -> Value {
+        let gap = a - b;
+        let split = |atom| {
+            let Atom::Opaque(id) = atom else { return None };
+            let (both, sign) = (self.opaques[id].least_of.as_ref()?, gap.coefficient(atom).constant()?);
+            let [a, b] =
+                both.each_ref().map(|value| gap.substitute(|it| (it == atom).then(|| value.clone())));
+            Some(([a?, b?], (sign < 0.0) == operator.starts_with('<')))
+        };
+        match gap.atoms().find_map(split).filter(|_| !matches!(operator, "==" | "!=")) {
+            Some((gaps, is_and)) => {
+                let [a, b] = gaps.map(|it| Value::Test(self.compare(operator, &it, &Poly::default()).into()));
+                self.logical(is_and, &a, &b, node)
+            }
+            None => Value::Test(self.compare(operator, a, b).into()),
+        }
     }
 
     fn compare(&self, operator: &str, a: &Poly, b: &Poly) -> Test {

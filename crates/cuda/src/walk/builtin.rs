@@ -103,6 +103,7 @@ impl<'t> Walker<'t> {
                 let pick = if name.ends_with("min") { f64::min } else { f64::max };
                 Value::Number(match a.constant().zip(b.constant()) {
                     Some((a, b)) => pick(a, b).into(),
+                    None if name.ends_with("min") => self.lesser(a, b),
                     None => self.merge_numbers(&a, &b, &Dependence::default()),
                 })
             }

@@ -21,6 +21,7 @@ impl Walker<'_> {
     pub(super) fn range_depends(&mut self, node: Node, id: usize, first: usize) -> Bits {
         let this = &self.loops[id];
         match this.steps_along.get() {
+            _ if this.is_coarsened.get() => 0,
             _ if this.is_paired.get() && this.condition & any(STRIDED) != 0 => this.condition & any(SIDE),
             _ if this.is_paired.get() => 0,
             Some(axis) if self.by_side(axis) == 0 => 0,

@@ -100,6 +100,24 @@ impl Walker<'_> {
         if self.sides[axis].constant().is_some() { 0 } else { SIDE << axis }
     }
 
+    /// Whether each thread takes several of its block's elements, a block's side apart.
+    pub(super) fn is_coarsened(&self) -> bool {
+        self.loops.iter().any(|it| it.is_coarsened.get())
+    }
+
+    /// The loop that takes `index` through a block's elements in steps of `apart`, and its trips.
+    fn coarsening(&self, index: &Poly, apart: &Poly, axis: usize) -> Option<(usize, &Poly)> {
+        index.atoms().find_map(|turn| {
+            let Atom::Turn(id) = turn else { return None };
+            let trips = self.loops[id]
+                .trips
+                .as_ref()
+                .filter(|it| it.atoms().all(|atom| matches!(atom, Atom::Symbol(_))))?;
+            let part = apart * &(&(trips * &Atom::Block(axis).into()) + &turn.into());
+            (!part.is_zero() && !trips.is_zero() && index.contains(&part)).then_some((id, trips))
+        })
+    }
+
     /// Cancels each whole index in `index`. Returns what is left, and what the indices were.
     pub(super) fn cancel(&self, index: &Poly) -> (Poly, Bits) {
         let (mut rest, mut bits) = (index.clone(), 0);
@@ -114,7 +132,17 @@ impl Walker<'_> {
         for &local in &atoms {
             let Some(axis) = self.local_axis(local) else { continue };
             let (scale, is_thread) = (rest.coefficient(local), local == Atom::Thread(axis));
-            let apart = &scale * &self.sides[axis];
+            let mut apart = &scale * &self.sides[axis];
+            if is_thread
+                && self.by_side(axis) != 0
+                && let Some((id, trips)) = self.coarsening(&rest, &apart, axis)
+            {
+                rest = &rest - &(&apart * &Atom::Turn(id).into());
+                apart = &apart * trips;
+                bits |= STRIDED << axis;
+                self.loops[id].is_coarsened.set(true);
+                self.loops[id].steps_along.set(Some(axis));
+            }
             let mut take = |outer: &Poly| {
                 let part = &apart * outer;
                 let is_there = !part.is_zero() && rest.contains(&part);
@@ -145,6 +173,8 @@ impl Walker<'_> {
                 bits |= if is_thread { STRIDED << axis } else { 0 };
                 if let Atom::Turn(id) = turn {
                     self.loops[id].steps_along.set(Some(axis));
+                    // Such a loop starts afresh in each block.
+                    bits |= if self.loops[id].is_coarsened.get() { self.by_side(axis) } else { 0 };
                 }
             } else {
                 continue;

@@ -2,7 +2,21 @@
 
 use super::{AXES, Walker, dependence::*, estimate::without_offsets, value::Fact};
 use crate::poly::{Atom, Poly};
-use warpbook::internal::{Axis, Limit};
+use warpbook::internal::{Axis, Formula, Limit};
+
+/// What follows for `axis` from its bound by another, as `j < n` does from `j <= i` and `i < n`.
+fn chained(facts: &[Fact], axis: usize) -> Vec<Fact> {
+    let gaps = facts.iter().filter(|it| matches!(it, Fact::Negative(_))).map(Fact::gap);
+    let (own, others): (Vec<_>, Vec<_>) = gaps.partition(|gap| gap.has(|atom| atom == Atom::Block(axis)));
+    own.iter().flat_map(|a| others.iter().map(|b| Fact::Negative((*a + *b).plus(1.0)))).collect()
+}
+
+/// Whether `extent` is at least `other`, whatever sizes they are made of.
+fn covers(extent: &Poly, other: &Poly) -> bool {
+    let from_one = |atom| matches!(atom, Atom::Symbol(_)).then(|| Poly::from(atom).plus(1.0));
+    let excess = (extent - other).substitute(from_one);
+    other.constant().is_some_and(|it| it <= 1.0) || excess.is_some_and(|all| all.terms().all(|it| it.1 > 0.0))
+}
 
 impl Walker<'_> {
     /// How many threads or blocks along `axis` get past `facts`. The inner `None` is for a bound whose
@@ -29,7 +43,10 @@ impl Walker<'_> {
             let count = &limit.plus(slack) * &scale.inverse().filter(|_| is_alone && rises)?;
             (self.depends(&count).bits == 0).then(|| Some(count).filter(|it| self.formula(it).is_some()))
         };
-        let bounds: Vec<_> = facts.iter().filter_map(one).collect();
+        let mut bounds: Vec<_> = facts.iter().filter_map(one).collect();
+        if bounds.is_empty() {
+            bounds.extend(chained(facts, axis).iter().filter_map(one));
+        }
         bounds.into_iter().min_by(|a, b| self.magnitude(a.as_ref()).total_cmp(&self.magnitude(b.as_ref())))
     }
 
@@ -38,13 +55,23 @@ impl Walker<'_> {
         extent.and_then(|it| self.formula(&without_offsets(it))).map_or(1e9, |it| it.at(1e9, [1; 3]))
     }
 
-    /// `all` is what any store depends on.
-    pub(super) fn size_axis(&mut self, axis: usize, all: Bits) -> Axis {
+    /// Those of `bounds` that `extent` does not always cover, with a note of each.
+    fn uncovered(&mut self, extent: &Poly, bounds: &[Option<Option<Poly>>], what: &str) -> Vec<Formula> {
+        let mut all = Vec::new();
+        for other in bounds.iter().flatten().flatten().filter(|it| !covers(extent, it)) {
+            self.note(format!("the grid also needs at least {} {what}", self.spell(other)));
+            all.extend(self.formula(&without_offsets(other)));
+        }
+        all
+    }
+
+    /// The axis, and its other extents. `all` is what any store depends on.
+    pub(super) fn size_axis(&mut self, axis: usize, all: Bits) -> (Axis, Vec<Formula>) {
         let (name, by_thread) = (AXES[axis], all & PLACE << axis != 0);
         let has = |kind: Bits| all & kind << axis != 0;
         match (by_thread, has(STRIDED), has(BLOCK)) {
-            (false, false, false) => return Axis::Unused,
-            (false, true, false) => return Axis::Blocks(1.0.into()),
+            (false, false, false) => return (Axis::Unused, Vec::new()),
+            (false, true, false) => return (Axis::Blocks(1.0.into()), Vec::new()),
             (false, false, true) => {
                 let side = self.formula(&Atom::Side(axis).into()).unwrap_or_default();
                 self.require(
@@ -64,7 +91,8 @@ impl Walker<'_> {
             references.iter().find(|it| self.bound(&it.facts, axis, by_thread).is_none()).map(|it| it.node);
         let is_strided =
             references.iter().all(|it| self.depends(&it.pointer.offset).bits & STRIDED << axis != 0)
-                && has(STRIDED);
+                && has(STRIDED)
+                && !self.is_coarsened();
 
         // A reduction's store is not guarded, though the loads behind it are.
         let direct = stores()
@@ -84,19 +112,24 @@ impl Walker<'_> {
             .max_by(|a, b| self.magnitude(a.as_ref()).total_cmp(&self.magnitude(b.as_ref())));
         let extent = known.flatten().filter(|it| self.magnitude(Some(it)) > 1.0 || !by_thread);
         let unit = if by_thread { "threads" } else { "blocks" };
+        let what = format!("{unit} along {name}");
         let note = match &extent {
-            Some(extent) => format!("the grid needs {} {unit} along {name}", self.spell(extent)),
+            Some(extent) => format!("the grid needs {} {what}", self.spell(extent)),
             None => format!(
                 "the source does not show how many {unit} there are along {name}, so n stands for that number"
             ),
         };
         let size = Poly::from(Atom::Symbol(usize::MAX));
-        let formula = self.formula(&without_offsets(extent.as_ref().unwrap_or(&size))).unwrap_or_default();
+        let main = extent.as_ref().unwrap_or(&size);
+        let formula = self.formula(&without_offsets(main)).unwrap_or_default();
         if extent.is_none() || self.formula(&size).as_ref() != Some(&formula) {
             self.note(note);
         }
         if !by_thread {
-            return if has(BLOCKS) { Axis::Unknown } else { Axis::Blocks(formula) };
+            return match has(BLOCKS) {
+                true => (Axis::Unknown, Vec::new()),
+                false => (Axis::Blocks(formula), self.uncovered(main, &bounds, &what)),
+            };
         }
         let exact = match unguarded {
             Some(node) => Some(format!("{} has no bounds check", self.unit.place(node))),
@@ -104,12 +137,14 @@ impl Walker<'_> {
             None => (self.record.skips_barrier & kind != 0)
                 .then(|| "threads past the edge would miss a barrier".into()),
         };
+        // An exact grid has the same threads under every block, and no room for more.
+        let others = if exact.is_none() { self.uncovered(main, &bounds, &what) } else { Vec::new() };
         if let Some(cause) = exact {
             self.require(
                 Limit::Divides(axis, formula.clone()),
                 format!("{cause}, so the block's {name} must divide {formula}"),
             );
         }
-        if is_strided { Axis::Strided(formula) } else { Axis::Threads(formula) }
+        (if is_strided { Axis::Strided(formula) } else { Axis::Threads(formula) }, others)
     }
 }

@@ -33,6 +33,8 @@ pub struct Loop {
     pub is_paired: Cell<bool>,
     /// The axis along which each turn moves an index on by one block.
     pub steps_along: Cell<Option<usize>>,
+    /// Whether its turns take a thread through its share of one block's elements.
+    pub is_coarsened: Cell<bool>,
     /// What its condition depends on.
     pub condition: Bits,
     /// Whether the condition counts in elements, as `first < n` does, and not in tiles.
@@ -154,15 +156,21 @@ impl<'t> Walker<'t> {
             Ok(test) => test.guard(true),
             Err(_) => Guard { facts: Vec::new(), dependence: Dependence::default(), spans_block: false },
         };
+        if let Some(axis) = self.loops[id].steps_along.get().filter(|_| self.loops[id].is_coarsened.get()) {
+            guard.dependence = guard.dependence.join(&Dependence::of(STRIDED << axis));
+        }
         // `i != n` says when the loop ends, though nothing of use while it runs.
         let mut counted = guard.clone();
         counted.facts.extend(
             test.iter().flat_map(|it| &it.facts[0]).filter(|it| matches!(it, Fact::Zero(_))).cloned(),
         );
-        self.count_trips(node, id, &counted, scale);
+        let deciding = self.count_trips(node, id, &counted, scale);
         // A loop over one tile, or over tiles, depends on the block only if it turns out to be neither.
         if self.loops[id].bits != 0 {
-            guard.dependence = Dependence::of(guard.dependence.bits & !any(SIDE));
+            let others = guard.facts.iter().filter(|it| Some(*it) != deciding);
+            let bits = guard.dependence.bits & !any(SIDE);
+            guard.dependence =
+                Dependence::of(others.fold(bits, |bits, it| bits | self.depends(it.gap()).bits));
         }
         if node.kind() == "do_statement" {
             guard.facts.clear();
@@ -177,14 +185,24 @@ impl<'t> Walker<'t> {
         (flow, self.guards.split_off(guards))
     }
 
-    fn count_trips(&mut self, node: Node<'t>, id: usize, guard: &Guard, scale: Option<&Poly>) {
+    /// Returns the fact that should end the loop first.
+    fn count_trips<'g>(
+        &mut self,
+        node: Node<'t>,
+        id: usize,
+        guard: &'g Guard,
+        scale: Option<&Poly>,
+    ) -> Option<&'g Fact> {
         let (place, turn) = (self.unit.place(node), Atom::Turn(id));
-        let solve = |fact: &Fact| {
-            let (Fact::Negative(gap) | Fact::Zero(gap)) = fact;
-            let step = gap.coefficient(turn);
-            Some(((&gap.without(|atom| atom == turn) * &step.inverse()?).scaled(-1.0), step))
+        let solve = |fact: &'g Fact| {
+            let step = fact.gap().coefficient(turn);
+            Some((fact, ((&fact.gap().without(|atom| atom == turn) * &step.inverse()?).scaled(-1.0), step)))
         };
-        let solved = guard.facts.iter().find_map(solve);
+        let usual = |trips| Some(self.formula(&self.typical(trips)?)?.at(1e9, [16; 3]));
+        let length = |trips| usual(trips).unwrap_or(f64::INFINITY);
+        let all = Vec::from_iter(guard.facts.iter().filter_map(solve));
+        let (deciding, solved) =
+            all.iter().min_by(|a, b| length(&a.1.0).total_cmp(&length(&b.1.0))).cloned().unzip();
         let is_halving = |axis: &usize| scale.is_some() && guard.dependence.bits & SIDE << axis != 0;
         let cost = match (&solved, scale) {
             (Some((_, step)), _) if step.has(|atom| matches!(atom, Atom::Blocks(_))) => Some(1.0.into()),
@@ -209,6 +227,7 @@ impl<'t> Walker<'t> {
         let this = &mut self.loops[id];
         (this.trips, this.cost, this.bits) = (trips, cost.unwrap_or(UNKNOWN_TRIPS.into()), bits);
         (this.condition, this.counts_elements) = (guard.dependence.bits, counts_elements);
+        deciding
     }
 
     pub(super) fn repeat(&mut self, node: Node<'t>) -> Flow {
@@ -250,10 +269,11 @@ impl<'t> Walker<'t> {
 
         // Again while a value may still be travelling from one variable to another, or through shared memory.
         let is_settled = (0..MAX_REHEARSALS).any(|_| {
-            let (entry, combined) = (self.variables.clone(), self.combined_arrays());
+            let learnt = |this: &Self| (this.combined_arrays(), this.loops[id].is_coarsened.get());
+            let (entry, before) = (self.variables.clone(), learnt(self));
             let (_, guards) = self.rehearse(|this| this.turn(node, id, scale.as_ref()));
             let end = std::mem::replace(&mut self.variables, entry);
-            combined == self.combined_arrays() && !self.carry(&end, &counters, &guards, 0, node)
+            before == learnt(self) && !self.carry(&end, &counters, &guards, 0, node)
         });
         if !is_settled {
             self.fail(node, "has a loop that hands values on from variable to variable too often to follow");

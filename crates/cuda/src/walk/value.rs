@@ -57,6 +57,13 @@ pub enum Fact {
     Zero(Poly),
 }
 
+impl Fact {
+    pub fn gap(&self) -> &Poly {
+        let (Self::Negative(gap) | Self::Zero(gap)) = self;
+        gap
+    }
+}
+
 #[derive(Clone)]
 pub struct Test {
     /// What holds if it is false, and if it is true.
@@ -98,6 +105,8 @@ pub struct Opaque {
     pub strides: [Option<Poly>; 3],
     /// A polynomial that it is within one of, as for a quotient.
     pub about: Option<Poly>,
+    /// Two values that it is the lesser of.
+    pub least_of: Option<[Poly; 2]>,
     /// Whether it was the same on every turn of each loop deeper than this.
     pub loops: usize,
 }
@@ -139,7 +148,7 @@ impl<'t> Walker<'t> {
         strides: [Option<Poly>; 3],
         about: Option<Poly>,
     ) -> Poly {
-        self.opaques.push(Opaque { dependence, strides, about, loops: self.nest.len() });
+        self.opaques.push(Opaque { dependence, strides, about, least_of: None, loops: self.nest.len() });
         Atom::Opaque(self.opaques.len() - 1).into()
     }
 
@@ -220,6 +229,14 @@ impl<'t> Walker<'t> {
         };
         let strides = [0, 1, 2].map(stride);
         self.opaque_with(self.depends(a).join(&self.depends(b)).chosen_by(test), strides, None)
+    }
+
+    pub(super) fn lesser(&mut self, a: Poly, b: Poly) -> Poly {
+        let lesser = self.merge_numbers(&a, &b, &Dependence::default());
+        if let Some(made) = self.opaques.last_mut().filter(|_| a != b) {
+            made.least_of = Some([a, b]);
+        }
+        lesser
     }
 
     /// All that reaching the present code depends on, from the guard at `from` on.

@@ -12,7 +12,7 @@ use crate::{
     unit::Syntax,
 };
 use tree_sitter::Node;
-use warpbook::internal::Facts;
+use warpbook::internal::{Facts, Limit};
 
 const MAX_REFERENCES: usize = 2000;
 
@@ -22,6 +22,8 @@ pub struct Reading {
     pub failure: Option<String>,
     /// Why the kernel may be right for only one block.
     pub objection: Option<String>,
+    /// Whether the walk had to take something on trust, as it does where threads work together.
+    pub needs_trial: bool,
     /// Every macro or constant that it uses.
     pub named: Vec<String>,
     /// What it seems to take for each side of the block: a number, a name, or both.
@@ -157,7 +159,7 @@ impl<'t> Walker<'t> {
         let all = all | if all & COMBINED != 0 { shared_out & any(STRIDED) } else { 0 };
         self.check_stores(kernel, all);
         self.check_exchanges(all);
-        let axes = [0, 1, 2].map(|axis| self.size_axis(axis, all));
+        let [x, y, z] = [0, 1, 2].map(|axis| self.size_axis(axis, all));
 
         let bounds = kernel.descendants().into_iter().find(|it| it.kind() == "launch_bounds");
         let bound = bounds.map(|it| self.evaluate_number(it.named_child(0)));
@@ -201,8 +203,12 @@ impl<'t> Walker<'t> {
         }
         self.note_symbols();
         self.find_tiles();
+        let needs_trial = self.is_coarsened()
+            || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
+            || accesses.iter().any(|it| it.is_shared || it.is_atomic);
         let facts = Facts {
-            axes,
+            axes: [x.0, y.0, z.0],
+            other_extents: [x.1, y.1, z.1],
             accesses,
             operations: self.formula(&self.record.operations).unwrap_or_default(),
             barriers: self.formula(&self.record.barriers).unwrap_or_default(),
@@ -217,7 +223,14 @@ impl<'t> Walker<'t> {
         let whole =
             |side: &Poly| side.constant().filter(|it| (1.0..=1024.0).contains(it)).map(|it| it as u32);
         let tiles = self.tiles.map(|tile| tile.map(|(side, origin)| (whole(&side), origin)));
-        Reading { facts, failure: self.failure, objection: self.record.objection, named: self.named, tiles }
+        Reading {
+            facts,
+            failure: self.failure,
+            objection: self.record.objection,
+            needs_trial,
+            named: self.named,
+            tiles,
+        }
     }
 
     /// Finds a tile's side where it is folded into a longer product, as in `width * TILE * blockIdx.y`.
@@ -244,12 +257,7 @@ impl<'t> Walker<'t> {
         let strides: Vec<_> = references()
             .flat_map(|it| (0..3).filter_map(|axis| self.stride(&it.pointer.offset, axis)))
             .collect();
-        let bounds = self
-            .record
-            .stores
-            .iter()
-            .flat_map(|it| &it.facts)
-            .map(|(Fact::Negative(gap) | Fact::Zero(gap))| gap);
+        let bounds = self.record.stores.iter().flat_map(|it| &it.facts).map(Fact::gap);
         let bounds: Vec<_> = bounds
             .filter(|gap| gap.has(|it| matches!(it, Atom::Block(_))))
             .map(|gap| gap.only(|_, factor| factor < 0.0))

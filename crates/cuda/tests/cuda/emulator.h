@@ -51,8 +51,8 @@ int from_lane(int value, int wanted, int width) {
 }
 
 int __shfl_sync(unsigned, int value, int lane, int width = 32) { return from_lane(value, lane % width, width); }
-int __shfl_up_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % width - by, width); }
-int __shfl_down_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % width + by, width); }
+int __shfl_up_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % 32 % width - by, width); }
+int __shfl_down_sync(unsigned, int value, int by, int width = 32) { return from_lane(value, self % 32 % width + by, width); }
 
 // A lane may read from an earlier part, but not from a later one.
 int __shfl_xor_sync(unsigned, int value, int bits, int width = 32) {

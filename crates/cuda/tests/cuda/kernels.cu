@@ -447,6 +447,110 @@ KERNEL(other_warps_leave) {
     if (!lane) atomicAdd(out, sum);
 }
 
+KERNEL(clamped_stencil) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, sum = 0;
+    if (x >= n || y >= n) return;
+    for (int by = -1; by <= 1; by++) sum += in[min(max(y + by, 0), n - 1) * n + x];
+    out[y * n + x] = sum;
+}
+
+KERNEL(four_each) {
+    int first = blockIdx.x * blockDim.x * 4 + threadIdx.x;
+    for (int k = 0; k < 4; k++) {
+        int i = first + k * blockDim.x;
+        if (i < n) out[i] = in[i] * 3;
+    }
+}
+
+KERNEL(sum_of_two_each) {
+    int i = 2 * blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+    for (int k = 0; k < 2; k++, i += blockDim.x)
+        if (i < 8 * n) sum += in[i];
+    sum = warp_sum(sum);
+    if (threadIdx.x % 32 == 0) atomicAdd(out, sum);
+}
+
+KERNEL(two_rows_each) {
+    int x = place();
+    for (int k = 0; k < 2; k++) {
+        int y = (blockIdx.y * 2 + k) * blockDim.y + threadIdx.y;
+        if (x < n && y < n) out[y * n + x] += in[x * n + y];
+    }
+}
+
+KERNEL(run_each) {
+    int first = place() * 4;
+    for (int i = first; i < min(first + 4, n); i++) out[i] += in[i];
+}
+
+KERNEL(triangle) {
+    int j = blockIdx.x * blockDim.x + threadIdx.x, i = blockIdx.y * blockDim.y + threadIdx.y;
+    if (i < n && j <= i) out[i * (i + 1) / 2 + j] = in[i] * in[j];
+}
+
+KERNEL(mirror) {
+    int i = place();
+    if (i < n / 2) out[i] = in[n - 1 - i], out[n - 1 - i] = in[i];
+}
+
+KERNEL(strided_plane) {
+    for (int y = blockIdx.y * blockDim.y + threadIdx.y; y < n; y += gridDim.y * blockDim.y)
+        for (int x = blockIdx.x * blockDim.x + threadIdx.x; x < n; x += gridDim.x * blockDim.x)
+            out[y * n + x] += in[x] + y;
+}
+
+KERNEL(pairs_and_tail) {
+    int i = place();
+    for (int k = i; k < n / 2; k += gridDim.x * blockDim.x) out[2 * k] = in[2 * k + 1], out[2 * k + 1] = in[2 * k];
+    if (i == 0 && n % 2 == 1) out[n - 1] = in[n - 1];
+}
+
+KERNEL(eight_lanes_a_row) {
+    int row = place() / 8, lane = threadIdx.x % 8, sum = 0;
+    for (int i = lane; row < n && i < n; i += 8) sum += in[row * n + i];
+    for (int by = 4; by > 0; by /= 2) sum += __shfl_down_sync(0xffffffff, sum, by, 8);
+    if (lane == 0 && row < n) out[row] = sum;
+}
+
+KERNEL(warps_take_turns) {
+    int warps = gridDim.x * blockDim.x / 32, lane = threadIdx.x % 32;
+    for (int row = place() / 32; row < n; row += warps) {
+        int high = 0;
+        for (int i = lane; i < n; i += 32) high = max(high, in[row * n + i]);
+        for (int bit = 16; bit > 0; bit /= 2) high = max(high, __shfl_xor_sync(0xffffffff, high, bit));
+        for (int i = lane; i < n; i += 32) out[row * n + i] = high - in[row * n + i];
+    }
+}
+
+KERNEL(staged_row) {
+    __shared__ int row[4096];
+    for (int i = threadIdx.x; i < n; i += blockDim.x) row[i] = in[blockIdx.x * n + i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < n; i += blockDim.x) out[blockIdx.x * n + i] = row[i] - row[n - 1 - i];
+}
+
+KERNEL(rank_by_counting) {
+    __shared__ int tile[WIDTH];
+    int i = blockIdx.x * WIDTH + threadIdx.x, own = i < n ? in[i] : 0, below = 0;
+    for (int start = 0; start < n; start += WIDTH) {
+        if (start + threadIdx.x < n) tile[threadIdx.x] = in[start + threadIdx.x];
+        __syncthreads();
+        for (int k = 0; k < min(WIDTH, n - start); k++) below += tile[k] < own;
+        __syncthreads();
+    }
+    if (i < n) out[i] = below;
+}
+
+KERNEL(scatter_add) {
+    int i = place();
+    if (i < n * n) atomicAdd(&out[in[i / n] % 7 * n + i % n], in[i]);
+}
+
+KERNEL(layer_of_blocks) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, layer = blockIdx.y;
+    if (i > 0 && i < n - 1) out[layer * n + i] = in[layer * n + i + 1] - in[layer * n + i - 1];
+}
+
 KERNEL(tied_two_warps_finish) {
     __shared__ int sums[32];
     int lane = threadIdx.x % 32, sum = warp_sum(place() < n ? in[place()] : 0);
@@ -641,6 +745,25 @@ KERNEL(tied_two_each) {
     for (int k = 0; k < 2; k++) table[k * blockDim.x + threadIdx.x] = in[k * blockDim.x + threadIdx.x];
     __syncthreads();
     out[place()] = table[in[place()] % 128];
+}
+
+KERNEL(tied_two_each_by_turn) {
+    for (int k = 0; k < 2; k++) out[(2 * blockIdx.x + k) * blockDim.x + threadIdx.x] = k;
+}
+
+KERNEL(tied_two_each_carried) {
+    for (int k = 0, own = 1; k < 2; k++) out[(2 * blockIdx.x + k) * blockDim.x + threadIdx.x] = own = own * own + 1;
+}
+
+KERNEL(tied_two_each_from_start) {
+    for (int k = 0; k < 2; k++) out[(2 * blockIdx.x + k) * blockDim.x + threadIdx.x] = in[k * blockDim.x + threadIdx.x];
+}
+
+KERNEL(tied_tiles_cut_short) {
+    int i = place(), sum = 0;
+    for (int start = 0; start < n; start += blockDim.x)
+        for (int k = 0; k < blockDim.x && k < 40; k++) sum += in[start + k];
+    if (i < n) out[i] = sum;
 }
 
 KERNEL(tied_first_turn) {

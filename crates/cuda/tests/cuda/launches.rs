@@ -22,6 +22,14 @@ fn the_grid_covers_what_the_bounds_check_lets_through() {
         ("bool is_in = !(4 * x >= n * n); if (is_in) b[x] = 0;", 250_000.0),
         ("if (x < 5000) b[x] = 0;", 5000.0),
         ("if (x < n) b[x] = 0; if (x < 3 * n) b[x] += 1;", 3000.0),
+        ("if (x < n) b[x] = 0; if (x < 4096) b[x] += 1;", 4096.0),
+        ("if (x < n / 2) b[x] = 0; if (x == 600) b[x] = 1;", 601.0),
+        ("if (x < min(5000, n)) b[x] = 0;", 5000.0),
+        ("for (int i = 4 * x; i < min(n, 4 * x + 4); i++) b[i] = 0;", 250.0),
+        (
+            "for (int k = 0; k < 4; k++) { int i = x + (3 * blockIdx.x + k) * blockDim.x; if (i < n) b[i] = 0; }",
+            250.0,
+        ),
     ] {
         let all = advise(&with_body(body), "k", 1000)
             .candidates()

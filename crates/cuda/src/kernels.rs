@@ -68,7 +68,7 @@ impl<'t> Instance<'t> {
             self.launched_with().filter(|_| assumption.block.is_none() && reading.objection.is_none())
         {
             let mut facts = reading.facts.clone();
-            facts.rules.retain(|rule| !matches!(rule.limit, Limit::Divides(..)));
+            facts.rules.retain(|rule| !matches!(&rule.limit, Limit::Divides(_, size) if size.grows()));
             if facts.accesses.iter().all(|access| !access.is_atomic) {
                 facts.axes = [Axis::Unknown, Axis::Unknown, Axis::Unknown];
             }

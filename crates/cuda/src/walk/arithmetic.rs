@@ -171,33 +171,25 @@ impl Walker<'_> {
         let gap = self.in_first_warp(a - b);
         let dependence = self.depends(&gap);
         let below = |it: &Poly| vec![Fact::Negative(it.clone())];
-        let (mut facts, mut depends) = (
-            match operator {
-                "<" | ">=" => [below(&gap.scaled(-1.0).plus(-1.0)), below(&gap)],
-                ">" | "<=" => [below(&gap.plus(-1.0)), below(&gap.scaled(-1.0))],
-                _ => [Vec::new(), vec![Fact::Zero(gap.clone())]],
-            },
-            [dependence.clone(), dependence],
-        );
+        let mut test = Test { depends: [dependence.clone(), dependence.clone()], ..Test::default() };
+        match operator {
+            "<" | ">=" => test.facts = [below(&gap.scaled(-1.0).plus(-1.0)), below(&gap)],
+            ">" | "<=" => test.facts = [below(&gap.plus(-1.0)), below(&gap.scaled(-1.0))],
+            _ => (test.unstated[0], test.facts[1]) = (dependence, vec![Fact::Zero(gap.clone())]),
+        }
         let is_first =
             gap.offset() == 0.0 && gap.atoms().all(|it| matches!(it, Atom::Thread(_) | Atom::Lane(_)));
         if matches!(operator, "==" | "!=") && is_first && gap.has(|it| matches!(it, Atom::Thread(_))) {
-            depends[1] = Dependence::of(LEADER);
+            test.depends[1] = Dependence::of(LEADER);
         }
-        if matches!(operator, ">=" | "<=" | "!=") {
-            facts.reverse();
-            depends.reverse();
-        }
-        Test { facts, depends }
+        if matches!(operator, ">=" | "<=" | "!=") { test.opposite() } else { test }
     }
 
     /// `value` as a condition, or its truth if that is constant.
     pub(super) fn test(&mut self, value: &Value, node: Node) -> Result<Rc<Test>, bool> {
         match value {
             Value::Test(test) => Ok(test.clone()),
-            Value::Pointer(_) | Value::Local(_) => {
-                Ok(Test { facts: Default::default(), depends: Default::default() }.into())
-            }
+            Value::Pointer(_) | Value::Local(_) => Ok(Rc::default()),
             _ => {
                 let number = self.number(value, node);
                 number.constant().map_or_else(
@@ -211,12 +203,7 @@ impl Walker<'_> {
     pub(super) fn not(&mut self, value: &Value, node: Node) -> Value {
         match self.test(value, node) {
             Err(truth) => Value::Number(f64::from(!truth).into()),
-            Ok(test) => {
-                let mut opposite = Test::clone(&test);
-                opposite.facts.reverse();
-                opposite.depends.reverse();
-                Value::Test(opposite.into())
-            }
+            Ok(test) => Value::Test(Test::clone(&test).opposite().into()),
         }
     }
 
@@ -228,7 +215,9 @@ impl Walker<'_> {
             (Err(_), Ok(other)) | (Ok(other), Err(_)) => Value::Test(other),
             (Ok(a), Ok(b)) => {
                 let (both, either) = (usize::from(is_and), a.either().join(&b.either()));
-                let mut test = Test { facts: Default::default(), depends: [either.clone(), either] };
+                let depends = [either.clone(), either];
+                let mut test = Test { facts: Default::default(), unstated: depends.clone(), depends };
+                test.unstated[both] = a.unstated[both].clone().join(&b.unstated[both]);
                 test.facts[both] = [&a.facts[both][..], &b.facts[both]].concat();
                 test.facts[both].truncate(32);
                 test.depends[both] = a.depends[both].clone().join(&b.depends[both]);

@@ -6,11 +6,14 @@ use super::{
     estimate::without_offsets,
     memory::Reference,
     staging::is_thread,
-    value::{Fact, Guard, Pointer},
+    value::{Fact, Guard, Pointer, Test},
 };
 use crate::poly::{Atom, Poly};
 use tree_sitter::Node;
 use warpbook::internal::Limit;
+
+pub const LEFT_EARLY: &str =
+    "has a loop that a thread can leave early, so what is skipped depends on how many share it";
 
 fn by_thread(value: &Poly) -> Poly {
     value.only(|term, _| term.iter().any(|it| is_thread(it.0)))
@@ -43,6 +46,29 @@ impl Walker<'_> {
                 SIDE << axis
             }
             None => this.bits,
+        }
+    }
+
+    /// Objects to a loop that is shared out, unless its `test` fails for good once it has failed. Each thread
+    /// stops at its own first failure, and the others go on.
+    pub(super) fn require_one_end(&mut self, node: Node, id: usize, test: &Test) {
+        let (this, turn) = (&self.loops[id], Atom::Turn(id));
+        let moves = |it: &Dependence| {
+            it.other & (any(STRIDED) | PARTIAL) != 0
+                || it.sources.iter().any(|it| it.has(|atom| atom == turn))
+        };
+        let rises = |gap: Poly| {
+            let is_moving = |atom| matches!(atom, Atom::Opaque(id) if moves(&self.opaques[id].dependence));
+            !gap.has(is_moving) && gap.coefficient(turn).terms().all(|it| it.1 > 0.0)
+        };
+        let is_final = |fact: &Fact| match fact {
+            Fact::Negative(gap) => self.unrounded(gap).is_some_and(rises),
+            Fact::Zero(gap) => !moves(&self.depends(gap)),
+        };
+        let is_shared_out =
+            this.condition & any(STRIDED) != 0 && (this.is_paired.get() || this.steps_along.get().is_some());
+        if is_shared_out && (moves(&test.unstated[1]) || !test.facts[1].iter().all(is_final)) {
+            self.object(node, LEFT_EARLY);
         }
     }
 

@@ -87,8 +87,7 @@ impl Walker<'_> {
             self.record.references.iter().filter(|it| self.arrays[it.pointer.array].shared.is_none());
         let references: Vec<_> =
             global.filter(|it| self.depends(&it.pointer.offset).bits & kind != 0).collect();
-        let unguarded =
-            references.iter().find(|it| self.bound(&it.facts, axis, by_thread).is_none()).map(|it| it.node);
+        let unguarded = references.iter().find(|it| self.bound(&it.facts, axis, by_thread).is_none());
         let is_strided =
             references.iter().all(|it| self.depends(&it.pointer.offset).bits & STRIDED << axis != 0)
                 && has(STRIDED)
@@ -101,7 +100,12 @@ impl Walker<'_> {
         let overhang = direct
             .clone()
             .find(|it| it.control & kind != 0 && self.bound(&it.facts, axis, by_thread).is_none());
-        let unguarded = unguarded.or(overhang.map(|it| it.node));
+        let unguarded = unguarded.map(|it| (it.node, &it.facts)).or(overhang.map(|it| (it.node, &it.facts)));
+        let unguarded = unguarded.map(|(node, facts)| {
+            let is_checked = facts.iter().any(|it| self.depends(it.gap()).bits & kind != 0);
+            let alone = if is_checked { format!(" on {name} alone") } else { String::new() };
+            format!("{} has no bounds check{alone}", self.unit.place(node))
+        });
         let mut bounds: Vec<_> = direct.map(|store| self.bound(&store.facts, axis, by_thread)).collect();
         if bounds.is_empty() {
             bounds.extend(references.iter().map(|it| self.bound(&it.facts, axis, by_thread)));
@@ -132,7 +136,7 @@ impl Walker<'_> {
             };
         }
         let exact = match unguarded {
-            Some(node) => Some(format!("{} has no bounds check", self.unit.place(node))),
+            Some(cause) => Some(cause),
             None if has(TOTAL) => Some("the result depends on the number of threads".into()),
             None => (self.record.skips_barrier & kind != 0)
                 .then(|| "threads past the edge would miss a barrier".into()),

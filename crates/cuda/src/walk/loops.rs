@@ -5,6 +5,7 @@
 
 use super::{
     Walker,
+    coverage::LEFT_EARLY,
     dependence::*,
     statement::Flow,
     value::{Fact, Guard, Kind, Pointer, Value},
@@ -182,6 +183,7 @@ impl<'t> Walker<'t> {
         let flow = node.field("body").map(|body| self.statement(body)).unwrap_or_default();
         self.evaluate(node.field("update"));
         self.nest.pop();
+        test.iter().for_each(|test| self.require_one_end(node, id, test));
         (flow, self.guards.split_off(guards))
     }
 
@@ -293,10 +295,7 @@ impl<'t> Walker<'t> {
         }
         self.variables.truncate(variables);
         if is_shared_out && (flow.stops || flow.returns) {
-            self.object(
-                node,
-                "has a loop that a thread can leave early, so what is skipped depends on how many share it",
-            );
+            self.object(node, LEFT_EARLY);
         }
         if flow.returns {
             self.leave_guard(guards.iter().skip(1));

@@ -64,12 +64,14 @@ impl Fact {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Test {
     /// What holds if it is false, and if it is true.
     pub facts: [Vec<Fact>; 2],
     /// What reaching the code depends on if it is false, and if it is true.
     pub depends: [Dependence; 2],
+    /// The part of that which the facts leave out.
+    pub unstated: [Dependence; 2],
 }
 
 impl PartialEq for Test {
@@ -93,6 +95,13 @@ impl Test {
         let dependence = self.depends[side].clone();
         let spans_block = dependence.bits & super::dependence::any(super::dependence::SIDE) != 0;
         Guard { facts: self.facts[side].clone(), dependence, spans_block }
+    }
+
+    pub fn opposite(mut self) -> Self {
+        self.facts.reverse();
+        self.depends.reverse();
+        self.unstated.reverse();
+        self
     }
 
     pub fn either(&self) -> Dependence {

@@ -97,6 +97,14 @@ impl<'t> Walker<'t> {
             );
             self.object(array.declaration.unwrap_or(kernel), &what);
         }
+        let is_tile = |it: &&super::Array| it.shared.as_ref().is_some_and(|it| it.combined.is_none());
+        if let Some(array) = self.arrays.iter().find(is_tile).filter(|_| self.is_coarsened()) {
+            let what = format!(
+                "declares {}, a tile whose reach is not followed where a thread takes several elements",
+                array.name
+            );
+            self.object(array.declaration.unwrap_or(kernel), &what);
+        }
         let is_flat = all & (any(PLACE | STRIDED) ^ (PLACE | STRIDED)) == 0;
         if !is_flat && (self.uses_ranks || all & (WARP | LANE) != 0) {
             self.object(

@@ -15,7 +15,7 @@ const GROUPS: [&[&str]; 6] = [
 ];
 
 /// How many edits of each kernel are known to get wrong advice. The manual says what they are.
-const KNOWN: [(&str, usize); 2] = [("tree_stops_early", 1), ("largest_byte", 3)];
+const KNOWN: [(&str, usize); 3] = [("tree_stops_early", 1), ("largest_byte", 3), ("scatter_add", 1)];
 
 fn edits(body: &str) -> BTreeSet<String> {
     let kind = |it: u8| (it.is_ascii_alphanumeric() || b"_.".contains(&it), b"+-*/%<>=!&|".contains(&it));

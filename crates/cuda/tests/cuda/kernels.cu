@@ -551,6 +551,76 @@ KERNEL(layer_of_blocks) {
     if (i > 0 && i < n - 1) out[layer * n + i] = in[layer * n + i + 1] - in[layer * n + i - 1];
 }
 
+KERNEL(diagonal) {
+    int i = place();
+    if (i >= n) return;
+    for (int j = 0; j < n; j++) out[j * n + i] = i == j ? in[i] : 0;
+}
+
+KERNEL(pooled) {
+    int i = place(), half = n / 2;
+    if (i >= half * half) return;
+    int x = i % half * 2, y = i / half * 2;
+    out[i] = max(in[y * n + x], in[(y + 1) * n + x + 1]);
+}
+
+KERNEL(backwards) {
+    for (int i = n - 1 - place(); i >= 0; i -= gridDim.x * blockDim.x) out[i] += in[i];
+}
+
+KERNEL(while_strided) {
+    int i = threadIdx.x + blockIdx.x * blockDim.x;
+    while (i < n) {
+        if (in[i] % 2 == 0) atomicAdd(&out[in[i] % 16], 1);
+        i += blockDim.x * gridDim.x;
+    }
+}
+
+KERNEL(moving_pointers) {
+    const int *end = in + n;
+    out += place();
+    for (in += place(); in < end; in += gridDim.x * blockDim.x, out += gridDim.x * blockDim.x) *out += *in;
+}
+
+KERNEL(interior_and_edge) {
+    int x = place() + 1, y = blockIdx.y * blockDim.y + threadIdx.y + 1;
+    if (x < n - 1 && y < n - 1) out[y * n + x] = in[y * n + x - 1] + in[(y + 1) * n + x];
+    if (y == 1 && x < n) out[x] = 1;
+}
+
+KERNEL(rows_by_turns) {
+    for (int row = blockIdx.x; row < n; row += gridDim.x)
+        for (int i = threadIdx.x; i <= row; i += blockDim.x) out[row * n + i] += in[i];
+}
+
+KERNEL(binary_search) {
+    int i = place(), low = 0, high = n;
+    if (i >= n) return;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (in[middle] < in[i]) low = middle + 1;
+        else high = middle;
+    }
+    out[i] = low;
+}
+
+KERNEL(butterfly) {
+    int i = place(), partner = i ^ 4;
+    if (partner > i && partner < n) out[i] = min(in[i], in[partner]), out[partner] = max(in[i], in[partner]);
+}
+
+KERNEL(bits_of_warp) {
+    int i = place();
+    unsigned votes = __ballot_sync(0xffffffff, i < n && in[i] % 2);
+    if (i % 32 == 0 && i < n) out[i / 32] = votes;
+}
+
+KERNEL(copy_or_clear) {
+    int i = place();
+    if (i < n) out[i] = in[i];
+    else if (i < 2 * n) out[i] = 1;
+}
+
 KERNEL(tied_two_warps_finish) {
     __shared__ int sums[32];
     int lane = threadIdx.x % 32, sum = warp_sum(place() < n ? in[place()] : 0);
@@ -757,6 +827,15 @@ KERNEL(tied_two_each_carried) {
 
 KERNEL(tied_two_each_from_start) {
     for (int k = 0; k < 2; k++) out[(2 * blockIdx.x + k) * blockDim.x + threadIdx.x] = in[k * blockDim.x + threadIdx.x];
+}
+
+KERNEL(tied_two_each_with_halo) {
+    __shared__ int tile[4096];
+    int first = 2 * blockIdx.x * blockDim.x + threadIdx.x;
+    for (int k = 0; k < 2; k++) tile[k * blockDim.x + threadIdx.x] = in[first + k * blockDim.x];
+    for (int k = 2; k < 3; k++) tile[k * blockDim.x + threadIdx.x] = in[first + k * blockDim.x];
+    __syncthreads();
+    for (int k = 0; k < 2; k++) out[first + k * blockDim.x] = tile[k * blockDim.x + threadIdx.x + 40];
 }
 
 KERNEL(tied_tiles_cut_short) {

@@ -47,6 +47,31 @@ fn the_grid_covers_what_the_bounds_check_lets_through() {
 }
 
 #[test]
+fn a_check_that_bounds_no_single_axis_is_not_called_missing() {
+    assert_has(advise(&with_body("b[x] = 0;"), "k", 64), "has no bounds check, so");
+    assert_has(advise(&with_body("if (x + y < n) b[y * n + x] = 0;"), "k", 64), "no bounds check on y alone");
+}
+
+#[test]
+fn a_shared_out_loop_must_end_at_one_place_for_all_threads() {
+    for step in ["int i = x; TEST; i += gridDim.x * blockDim.x", "int i = threadIdx.x; TEST; i += blockDim.x"]
+    {
+        let looped = |test: &str| {
+            let body = format!("bool found = 0; for ({step}) {{ b[i] = 1; if (a[i] > 5) found = 1; }}");
+            with_body(&body.replace("TEST", test))
+        };
+        for test in ["i < n", "n != 7 && i <= a[0]", "i / 2 < n && a[1]", "!(i >= n || i > 999)"] {
+            assert_eq!(cell(&looped(test), "k", 1024, "status"), "advised", "{step}: {test}");
+        }
+        for test in
+            ["i < n && a[i]", "i < n && a[i] < 3", "i < n && i > 40", "i < n && !found", "i == n", "i != n"]
+        {
+            assert_has(cell(&looped(test), "k", 1024, "reason"), "a thread can leave early");
+        }
+    }
+}
+
+#[test]
 fn launch_bounds_registers_and_the_device_limit_the_block() {
     let bounded = Source::new(&FREE.replace("void k", "void __launch_bounds__(128, 2) k"));
     assert_eq!(widths(&bounded, 4096), [32.0, 64.0, 128.0]);

@@ -21,6 +21,7 @@ const VISIT_COST: usize = 6;
 const CELL_COST: usize = 30;
 const MAX_DEPTH: usize = 250;
 
+#[derive(Clone)]
 pub struct Launch {
     pub n: u64,
     pub block: [u32; 3],

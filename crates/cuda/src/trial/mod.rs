@@ -72,7 +72,13 @@ impl<'a, 't> Subject<'a, 't> {
             _ if is_partial => None,
             _ => {
                 let element = runs[0].memory.difference(&runs[1].memory)?;
-                Some(format!("blocks of {a} and {b} left different values in {element}"))
+                let [whole, half] = runs.map(|it| shape(it.launch.grid, 1));
+                let launches = if a == b {
+                    format!("grids of {whole} and {half}")
+                } else {
+                    format!("blocks of {a} and {b}")
+                };
+                Some(format!("{launches} left different values in {element}"))
             }
         }
     }

@@ -26,13 +26,16 @@ pub enum Round {
     LastItems,
     /// The blocks that are advised when no power of two fills a warp legally.
     OddBlocks,
+    /// One block, on the whole of a grid that strides and on half of it, as the source may well launch it.
+    HalfGrid,
     /// A size just past the largest block, which only the smallest divides.
     Overhang,
 }
 
 impl Round {
     /// Those that are run on coarse input.
-    pub const COARSE: [Self; 5] = [Self::Small, Self::Large, Self::Medium, Self::LastItems, Self::OddBlocks];
+    pub const COARSE: [Self; 6] =
+        [Self::Small, Self::Large, Self::Medium, Self::LastItems, Self::OddBlocks, Self::HalfGrid];
 
     /// Whether it could show more, after so many rounds have `compared` blocks.
     pub fn is_needed(self, facts: &Facts, compared: usize) -> bool {
@@ -41,6 +44,7 @@ impl Round {
             Self::Medium => compared < 2,
             Self::LastItems => compared > 0 && facts.axes.iter().any(takes_items),
             Self::OddBlocks => compared == 0,
+            Self::HalfGrid => compared > 0 && facts.axes.iter().any(strides),
         }
     }
 
@@ -56,7 +60,13 @@ impl Round {
             _ => SMALL,
         };
         let at = |&n: &u64| self.launches_at(facts, n, &self.blocks(facts, n, warp_size));
-        sizes.iter().map(at).find(|it| it.len() > 1).unwrap_or_default()
+        let mut launches = sizes.iter().map(at).find(|it| it.len() > 1).unwrap_or_default();
+        if self == Self::HalfGrid
+            && let Some(whole) = launches.first()
+        {
+            launches = vec![whole.clone(), halved(whole.clone(), facts)];
+        }
+        launches
     }
 
     /// Up to [`MAX_BLOCKS`] of the legal blocks, from the smallest to the largest.
@@ -120,6 +130,18 @@ impl Round {
         };
         blocks.iter().filter_map(launch).collect()
     }
+}
+
+fn halved(mut launch: Launch, facts: &Facts) -> Launch {
+    for axis in (0..3).filter(|it| strides(&facts.axes[*it])) {
+        launch.grid[axis] = launch.grid[axis].div_ceil(2);
+        launch.window[axis].end = launch.grid[axis];
+    }
+    launch
+}
+
+fn strides(axis: &Axis) -> bool {
+    matches!(axis, Axis::Strided(_))
 }
 
 fn takes_items(axis: &Axis) -> bool {

@@ -139,7 +139,7 @@ impl<'t> Walker<'t> {
             _ if name.starts_with("atomic") || name == "unsafeAtomicAdd" => {
                 self.atomic(name, arguments, node)?
             }
-            _ if starts(name, &IN_PLACE) => self.in_place(arguments, node),
+            _ if starts(name, &IN_PLACE) => self.in_place(name, arguments, node),
             _ if is_standard(name) || starts(name, &PURE_FAMILIES) => {
                 self.spend(4.0);
                 self.blend(arguments)
@@ -191,7 +191,7 @@ impl<'t> Walker<'t> {
         ))
     }
 
-    fn in_place(&mut self, arguments: &[Node<'t>], node: Node<'t>) -> Value {
+    fn in_place(&mut self, name: &str, arguments: &[Node<'t>], node: Node<'t>) -> Value {
         let (mut places, mut inputs) = (Vec::new(), Vec::new());
         for &argument in arguments {
             let mut value = self.evaluate(Some(argument));
@@ -201,6 +201,9 @@ impl<'t> Walker<'t> {
                 places.push((place, argument));
             }
             inputs.push(self.number(&value, node));
+        }
+        if name.ends_with("rand_init") {
+            self.record.seeds.extend(inputs.iter().map(|it| (node, it.clone())));
         }
         self.spend(8.0);
         let result = Value::Number(self.opaque(&Vec::from_iter(&inputs), 0));

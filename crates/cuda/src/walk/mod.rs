@@ -54,6 +54,8 @@ struct Record<'t> {
     is_rehearsal: bool,
     references: Vec<Reference<'t>>,
     stores: Vec<Store<'t>>,
+    /// What each random number generator is started with.
+    seeds: Vec<(Node<'t>, Poly)>,
     operations: Poly,
     barriers: Poly,
     /// The axes along which threads past the edge would miss a barrier.

@@ -22,7 +22,7 @@ pub struct Reading {
     pub failure: Option<String>,
     /// Why the kernel may be right for only one block.
     pub objection: Option<String>,
-    /// Whether the walk had to take something on trust, as it does where threads work together.
+    /// Whether the walk had to take something on trust, as it does where threads work together or share out a loop.
     pub needs_trial: bool,
     /// Every macro or constant that it uses.
     pub named: Vec<String>,
@@ -140,12 +140,17 @@ impl<'t> Walker<'t> {
                 _ => None,
             });
         let global = references.iter().filter(|it| !is_shared(it));
-        let bits: Vec<_> = global.map(|it| (it.node, self.depends(&it.pointer.offset).bits)).collect();
+        let indices = global.map(|it| (it.node, &it.pointer.offset));
+        let seeds = self.record.seeds.iter().map(|(node, seed)| (*node, seed));
+        let bits = Vec::from_iter(indices.chain(seeds).map(|(node, it)| (node, self.depends(it).bits)));
         for axis in 0..3 {
             let with = |kinds: Bits| bits.iter().find(|it| (it.1 >> axis) & (PLACE | STRIDED) == kinds);
             let own = with(PLACE | STRIDED).and(with(PLACE));
             objection = objection.or(own.map(|it| {
-                (it.0, "has an element for each thread of a grid-stride loop, so their number matters")
+                (
+                    it.0,
+                    "has something of its own for each thread of a grid-stride loop, so their number matters",
+                )
             }));
         }
         if let Some((node, what)) = objection {
@@ -211,7 +216,7 @@ impl<'t> Walker<'t> {
         }
         self.note_symbols();
         self.find_tiles();
-        let needs_trial = self.is_coarsened()
+        let needs_trial = all & any(STRIDED) != 0
             || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
             || accesses.iter().any(|it| it.is_shared || it.is_atomic);
         let facts = Facts {

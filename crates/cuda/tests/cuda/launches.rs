@@ -72,6 +72,31 @@ fn a_shared_out_loop_must_end_at_one_place_for_all_threads() {
 }
 
 #[test]
+fn a_grid_stride_loop_must_not_depend_on_how_many_threads_there_are() {
+    let looped = |before: &str, body: &str, after: &str| {
+        with_body(&format!(
+            "{before} for (int i = x; i < n; i += gridDim.x * blockDim.x) {{ {body} }} {after}"
+        ))
+    };
+    let total = |body| looped("float own = 0; curandState state;", body, "atomicAdd(b, own);");
+    for free in [total("own += a[i];"), total("curand_init(7, i, 0, &state); own += curand_uniform(&state);")]
+    {
+        assert_eq!(cell(&free, "k", 1024, "status"), "advised");
+    }
+    for tied in [
+        total("own = fmaxf(own, a[i]);"),
+        looped("", "b[i] = x;", ""),
+        looped("", "b[i] = *a++;", ""),
+        looped("if (x % 3 == 0)", "b[i] = 1;", ""),
+    ] {
+        assert_has(cell(&tied, "k", 1024, "reason"), "grids of 2 and 1 left different values in b[");
+    }
+    let seeded = "float own = 0; curandState state; curand_init(7, x, 0, &state);";
+    let sampled = looped(seeded, "own += a[i] * curand_uniform(&state);", "atomicAdd(b, own);");
+    assert_has(cell(&sampled, "k", 1024, "reason"), "so their number matters");
+}
+
+#[test]
 fn launch_bounds_registers_and_the_device_limit_the_block() {
     let bounded = Source::new(&FREE.replace("void k", "void __launch_bounds__(128, 2) k"));
     assert_eq!(widths(&bounded, 4096), [32.0, 64.0, 128.0]);
@@ -183,10 +208,7 @@ fn a_launch_takes_its_block_from_the_declaration_in_scope() {
 #[test]
 fn hidden_assumptions_about_the_launch_are_respected() {
     let state = "for (int i = x; i < n; i += gridDim.x * blockDim.x) b[i] = a[x];";
-    assert_has(
-        cell(&with_body(state), "k", 128, "reason"),
-        "an element for each thread of a grid-stride loop",
-    );
+    assert_has(cell(&with_body(state), "k", 128, "reason"), "its own for each thread of a grid-stride loop");
     let lockstep = "__shared__ float s[64]; s[threadIdx.x] = a[x];
 for (int h = blockDim.x / 2; h > 0; h /= 2) if (threadIdx.x < h) s[threadIdx.x] += s[threadIdx.x + h];
 if (threadIdx.x == 0) atomicAdd(b, s[0]);";

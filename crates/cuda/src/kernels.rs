@@ -80,9 +80,9 @@ impl<'t> Instance<'t> {
     }
 
     /// Why a trial run shows that the blocks which `facts` allow are not all safe.
-    fn try_out(&self, facts: &mut Facts) -> Option<String> {
-        Subject { unit: self.unit, source: self.source, kernel: self.node, arguments: &self.arguments }
-            .objection(facts)
+    fn try_out(&self, facts: &mut Facts, is_needed: bool) -> Option<String> {
+        let Self { unit, source, node: kernel, ref arguments, .. } = *self;
+        is_needed.then(|| Subject { unit, source, kernel, arguments }.objection(facts))?
     }
 
     /// The block of every launch, if they agree.
@@ -174,8 +174,7 @@ impl<'t> Instance<'t> {
                 untuned: None,
             };
         }
-        free.objection =
-            free.objection.or_else(|| free.needs_trial.then(|| self.try_out(&mut free.facts))?);
+        free.objection = free.objection.or_else(|| self.try_out(&mut free.facts, free.needs_trial));
         let tuned = self.settings(&free).and_then(|settings| {
             if !settings.iter().any(|it| free.named.contains(&it.name)) {
                 return set_by(free.objection.is_none().then(|| free.facts.clone())?, settings);
@@ -184,7 +183,7 @@ impl<'t> Instance<'t> {
             let reading = self.read(&Assumption { block: None, tuned });
             let is_sound = reading.objection.is_none() && reading.failure.is_none();
             let mut facts = set_by(is_sound.then_some(reading.facts)?, settings)?;
-            let Some(found) = reading.needs_trial.then(|| self.try_out(&mut facts)).flatten() else {
+            let Some(found) = self.try_out(&mut facts, reading.needs_trial) else {
                 return Some(facts);
             };
             // Any other objection is to a block that does not follow these names, which says less.

@@ -87,7 +87,8 @@ impl Walker<'_> {
             self.record.references.iter().filter(|it| self.arrays[it.pointer.array].shared.is_none());
         let references: Vec<_> =
             global.filter(|it| self.depends(&it.pointer.offset).bits & kind != 0).collect();
-        let unguarded = references.iter().find(|it| self.bound(&it.facts, axis, by_thread).is_none());
+        let mut checks = references.iter().map(|it| (it.node, &it.facts));
+        let unguarded = checks.find(|it| self.bound(it.1, axis, by_thread).is_none());
         let is_strided =
             references.iter().all(|it| self.depends(&it.pointer.offset).bits & STRIDED << axis != 0)
                 && has(STRIDED)
@@ -100,8 +101,7 @@ impl Walker<'_> {
         let overhang = direct
             .clone()
             .find(|it| it.control & kind != 0 && self.bound(&it.facts, axis, by_thread).is_none());
-        let unguarded = unguarded.map(|it| (it.node, &it.facts)).or(overhang.map(|it| (it.node, &it.facts)));
-        let unguarded = unguarded.map(|(node, facts)| {
+        let unguarded = unguarded.or(overhang.map(|it| (it.node, &it.facts))).map(|(node, facts)| {
             let is_checked = facts.iter().any(|it| self.depends(it.gap()).bits & kind != 0);
             let alone = if is_checked { format!(" on {name} alone") } else { String::new() };
             format!("{} has no bounds check{alone}", self.unit.place(node))

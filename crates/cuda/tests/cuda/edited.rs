@@ -53,9 +53,8 @@ fn agrees(name: &str, code: &str) -> Option<bool> {
 fn no_more_edits_get_wrong_advice_than_are_known() {
     let (helpers, _) = KERNELS.split_once("KERNEL(guarded)").unwrap();
     let mut worse = Vec::new();
-    let only = std::env::var("KERNELS").unwrap_or_default();
-    for name in free_names().into_iter().filter(|it| only.is_empty() || only.split(',').any(|one| one == *it))
-    {
+    let only = std::env::var("ONLY").unwrap_or_else(|_| Vec::from_iter(free_names()).join(","));
+    for name in only.split(',') {
         let body =
             KERNELS.split_once(&format!("KERNEL({name})")).unwrap().1.split("\nKERNEL").next().unwrap();
         let (all, verdicts) = (edits(body), Mutex::new(Vec::new()));

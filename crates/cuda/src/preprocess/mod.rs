@@ -48,6 +48,9 @@ struct Branch {
     was_taken: bool,
     /// The names in its condition.
     tested: Vec<Rc<str>>,
+    /// The origins of the defaults that it gives those names. `None` once it holds anything else, which a `-D`
+    /// flag would take away with them.
+    defaults: Option<Vec<usize>>,
     start: Token,
 }
 
@@ -111,12 +114,14 @@ impl Preprocessor<'_> {
         };
         let (mut branches, mut code) = (Vec::<Branch>::new(), Vec::new());
         for line in lex::lines(text, file).map_err(unclosed)? {
-            if !line[0].is("#") {
-                code.extend(line.into_iter().filter(|_| branches.iter().all(|it| it.is_live)));
-            } else if let [_, directive, rest @ ..] = &line[..] {
+            if line[0].is("#") {
+                let [_, directive, rest @ ..] = &line[..] else { continue };
                 let expanded = self.expand(std::mem::take(&mut code))?;
                 self.out.push(&expanded);
                 self.directive(directive, rest, &mut branches, depth)?;
+            } else if branches.iter().all(|it| it.is_live) {
+                branches.iter_mut().for_each(|it| it.defaults = None);
+                code.extend(line);
             }
         }
         if let Some(open) = branches.last() {
@@ -147,6 +152,7 @@ impl Preprocessor<'_> {
                     is_live: holds,
                     was_taken: holds || !is_live,
                     tested,
+                    defaults: Some(Vec::new()),
                     start: directive.clone(),
                 });
             }
@@ -155,7 +161,9 @@ impl Preprocessor<'_> {
                     self.blame(directive, Error::format(format!("this #{word} has no #if")).fix("remove it"))
                 };
                 let mut open = branches.pop().ok_or_else(stray)?;
-                if word != "endif" {
+                if word == "endif" {
+                    open.defaults.into_iter().flatten().for_each(|at| self.out.origins[at].place = None);
+                } else {
                     open.is_live = !open.was_taken && (word == "else" || self.test(directive, rest)?);
                     open.was_taken |= open.is_live;
                     branches.push(open);
@@ -171,10 +179,16 @@ impl Preprocessor<'_> {
                         self.out.place(directive.file, directive.line)
                     ));
                 }
-                let is_guarded =
-                    is_new && branches.iter().any(|it| it.tested.iter().any(|name| **name == *first));
+                let known = self.out.origins.len();
                 let malformed = || Error::format("this #define is malformed").fix("correct it");
-                self.define(rest, is_guarded).ok_or_else(|| self.blame(directive, malformed()))?;
+                self.define(rest, false).ok_or_else(|| self.blame(directive, malformed()))?;
+                for open in branches {
+                    let is_guard = is_new && open.tested.iter().any(|name| **name == *first);
+                    match &mut open.defaults {
+                        Some(defaults) if is_guard => defaults.extend(known..self.out.origins.len()),
+                        defaults => *defaults = None,
+                    }
+                }
             }
             "undef" => drop(self.macros.defined.remove(first)),
             "include" => self.include(directive, rest, depth)?,

@@ -129,13 +129,16 @@ fn a_name_that_sets_the_block_is_named_with_its_value() {
     let side = advise(&Source::new(TILED), "k", 1024).block().unwrap();
     assert_eq!(side[0], side[1]);
     assert_eq!(flags(TILED), format!("-DSIDE={}", side[0]));
-    assert_eq!(
-        flags(&format!("#ifndef SIDE\n#define SIDE 8\n#endif\n{TILED}")),
-        format!("-DSIDE={}", side[0])
-    );
+    for default in ["#define SIDE 8", "#ifdef BIG\n#define SIDE 32\n#else\n#define SIDE 8\n#endif"] {
+        let header = format!("#ifndef ONCE\n#define ONCE\n#ifndef SIDE\n{default}\n#endif\n{TILED}\n#endif");
+        assert_eq!(flags(&header), format!("-DSIDE={}", side[0]));
+    }
     for (before, place) in [
         ("#define SIDE 8", "on line 1"),
         ("constexpr int SIDE = 8;", "on line 1"),
+        // A flag would take the other definition away.
+        ("#ifndef SIDE\n#define SIDE 8\n#define ROWS 4\n#endif", "on line 2"),
+        ("#ifndef SIDE\nconst int rows = 4;\n#define SIDE 8\n#endif", "on line 3"),
         ("template <int SIDE>", "in the template's arguments"),
     ] {
         let source = Source::new(&format!("{before}\n{TILED}"));

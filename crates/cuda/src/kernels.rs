@@ -258,7 +258,7 @@ pub fn all<'t>(unit: &'t Unit<'t>, source: &'t Source) -> Vec<Facts> {
         let counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };
         for facts in std::iter::once(&mut one.facts).chain(&mut one.untuned) {
             (facts.name, facts.file, facts.line) = (name.clone(), unit.source.file_name(file), line);
-            facts.launched_with = instance.launched_with();
+            facts.launched_with = instance.launched_with().map(|block| facts.as_seen(block));
             facts.counts.clone_from(&counts);
         }
         one

@@ -37,6 +37,8 @@ pub struct Facts {
     pub axes: [Axis; 3],
     /// Along each axis, further extents that the grid must cover, and which are the larger at some sizes.
     pub other_extents: [Vec<Formula>; 3],
+    /// How many sides of the block after x it sees only in their product with x.
+    pub linear_sides: usize,
     /// Its references to global and shared memory.
     pub accesses: Vec<Access>,
     /// The operations that one thread runs.

@@ -101,6 +101,14 @@ impl Facts {
         self.axes.iter().rposition(|axis| *axis != Axis::Unused).map_or(1, |last| last + 1)
     }
 
+    /// `block` as the kernel sees it: 16×16 is 256 to one that numbers its threads in one sequence.
+    pub fn as_seen(&self, mut block: [u32; 3]) -> [u32; 3] {
+        for axis in 1..=self.linear_sides {
+            block[0] = block[0].saturating_mul(std::mem::replace(&mut block[axis], 1));
+        }
+        block
+    }
+
     /// The blocks to choose among, in tiers: powers of two that fill a warp, as the training data's are, then
     /// odd blocks, then smaller ones. A tier is for when none before it has a legal block.
     pub fn tiers(&self, warp_size: u32) -> impl Iterator<Item = Vec<[u32; 3]>> {
@@ -112,7 +120,8 @@ impl Facts {
     /// Every block along the kernel's axes whose sides are `wanted`, from the `fewest` threads up.
     fn shapes(&self, wanted: fn(u32) -> bool, fewest: u32) -> Vec<[u32; 3]> {
         let mut blocks = vec![[1; 3]];
-        for axis in (0..3).filter(|&axis| self.axes[axis] != Axis::Unused) {
+        let sides = [0].into_iter().chain(self.linear_sides + 1..3);
+        for axis in sides.filter(|&axis| self.axes[axis] != Axis::Unused) {
             let longer = |block: [u32; 3]| {
                 let fitting = (1..=MOST_THREADS / block.iter().product::<u32>()).filter(|side| wanted(*side));
                 fitting.map(move |side| std::array::from_fn(|at| if at == axis { side } else { block[at] }))
@@ -160,6 +169,7 @@ impl Kernel {
             Freedom::Free if block.contains(&0) => return Some("a block has at least one thread".into()),
             Freedom::Free => {}
         }
+        let block = facts.as_seen(block);
         if let Some(axis) = (0..3).find(|&axis| facts.axes[axis] == Axis::Unused && block[axis] > 1) {
             return Some(format!(
                 "the kernel ignores {}, so threads would repeat each other's work",

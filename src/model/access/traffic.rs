@@ -146,6 +146,7 @@ impl Machine {
 
     /// The work of a launch, or why the device refuses it.
     pub fn traffic(&self, kernel: &Facts, n: f64, block: [u32; 3]) -> Result<Traffic, String> {
+        let block = kernel.as_seen(block);
         let room = f64::from(self.admit(kernel, n, block)?);
         let grid = kernel.grid(n, block, self.largest_grid).unwrap_or([1; 3]).map(|count| count as f64);
         let (sides, lanes) = (block.map(f64::from), f64::from(self.warp_size()));

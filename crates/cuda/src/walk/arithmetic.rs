@@ -2,7 +2,7 @@
 
 use super::{
     AXES, Walker,
-    dependence::{Dependence, LEADER, VARYING},
+    dependence::{BLOCKS, Dependence, LEADER, SIDE, VARYING, any},
     value::{Fact, Pointer, Test, Value},
 };
 use crate::{
@@ -26,8 +26,8 @@ impl Pointer {
     }
 }
 
-impl Walker<'_> {
-    pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, node: Node) -> Value {
+impl<'t> Walker<'t> {
+    pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, node: Node<'t>) -> Value {
         match (operator, left, right) {
             ("+", Value::Local(_), _) | ("-", Value::Local(_), Value::Number(_)) => return left.clone(),
             ("+" | "-", Value::Pointer(pointer), by) | ("+", by, Value::Pointer(pointer))
@@ -64,7 +64,9 @@ impl Walker<'_> {
             }
             "+" => Some(&a + &b),
             "-" => Some(&a - &b),
-            "*" if !(self.varies(&a) && self.varies(&b)) => Some(&a * &b),
+            "*" if !(self.varies(&a) && self.varies(&b)) => {
+                Some(&a * &b).inspect(|product| self.suspect_linear(product))
+            }
             "<<" => power.map(|power| &a * &power),
             "/" => self.quotient(&a, &b, node),
             ">>" => power.and_then(|power| self.quotient(&a, &power, node)),
@@ -106,7 +108,8 @@ impl Walker<'_> {
         self.require(Limit::Multiple(axis, unit), format!("{place} works in groups of {unit} threads, so the block's {name} must be a multiple of {unit}"));
     }
 
-    pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, node: Node) -> Option<Poly> {
+    pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, node: Node<'t>) -> Option<Poly> {
+        [a, b].into_iter().for_each(|it| self.require_linear(it));
         let inverse = b.inverse().filter(|_| !self.varies(b))?;
         if let Some(lane) = self.lane(a, b, node) {
             return Some(&(a - &lane) * &inverse);
@@ -119,6 +122,8 @@ impl Walker<'_> {
                 self.sides.iter().position(|side| side == a).zip(unit.filter(|it| *it > 2.0))
             {
                 self.require_multiple(axis, unit as u32, node);
+            } else if [a, b].iter().any(|it| self.depends(it).bits & any(SIDE | BLOCKS) != 0) {
+                self.record.rounds_launch.get_or_insert(node);
             }
             return Some(exact);
         }

@@ -120,6 +120,7 @@ impl Walker<'_> {
 
     /// Cancels each whole index in `index`. Returns what is left, and what the indices were.
     pub(super) fn cancel(&self, index: &Poly) -> (Poly, Bits) {
+        self.require_linear(index);
         let (mut rest, mut bits) = (index.clone(), 0);
         let mut atoms: Vec<_> = index.atoms().collect();
         atoms.sort();

@@ -1,7 +1,7 @@
 //! Evaluating expressions.
 
 use super::{
-    AXES, Walker,
+    Walker,
     dependence::{LOCAL, SIDE, any},
     value::{Group, Value},
 };
@@ -34,7 +34,7 @@ impl<'t> Walker<'t> {
         if !self.named.iter().any(|known| known == name) {
             self.named.push(name.into());
         }
-        Some(Value::Number(self.sides[self.tuned.iter().find(|it| it.0 == name)?.1].clone()))
+        self.coordinate(Group::BlockDim, self.tuned.iter().find(|it| it.0 == name)?.1).map(Value::Number)
     }
 
     fn expression(&mut self, node: Node<'t>) -> Value {
@@ -257,17 +257,5 @@ impl<'t> Walker<'t> {
             Some(declarator) if declarator.pointers > 0 => self.repoint(value, target.bytes, node),
             _ => value,
         }
-    }
-
-    /// A member of `threadIdx` or its kin.
-    pub(super) fn coordinate(&self, group: Group, member: &str) -> Option<Poly> {
-        let axis = AXES.iter().position(|axis| *axis == member)?;
-        Some(match group {
-            Group::ThreadIdx => Atom::Thread(axis).into(),
-            Group::BlockIdx => Atom::Block(axis).into(),
-            Group::GridDim => Atom::Blocks(axis).into(),
-            Group::BlockDim => self.sides[axis].clone(),
-            _ => return None,
-        })
     }
 }

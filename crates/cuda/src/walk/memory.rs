@@ -1,7 +1,7 @@
 //! Places, and reading and writing them.
 
 use super::{
-    Walker,
+    AXES, Walker,
     dependence::{Bits, Dependence, POINTS},
     shared::Shared,
     value::{Fact, Kind, Pointer, Value},
@@ -206,7 +206,10 @@ impl<'t> Walker<'t> {
             .parent()
             .is_some_and(|it| it.kind() == "assignment_expression" && it.field("left") == Some(node));
         match (whole.clone(), place) {
-            (Value::Group(group), _) if let Some(index) = self.coordinate(group, name) => {
+            (Value::Group(group), _)
+                if let Some(axis) = AXES.iter().position(|axis| *axis == name)
+                    && let Some(index) = self.coordinate(group, axis) =>
+            {
                 Place::Value(Value::Number(index))
             }
             (Value::Record(whole), _) if !is_assigned => {

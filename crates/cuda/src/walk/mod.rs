@@ -9,6 +9,7 @@ pub mod dependence;
 mod estimate;
 mod expression;
 mod extent;
+mod linear;
 mod loops;
 mod memory;
 mod references;
@@ -29,8 +30,10 @@ use crate::{
     types::Type,
     unit::{Syntax, Unit},
 };
+use linear::Linear;
 use loops::Loop;
 use memory::{Array, Reference, Store};
+use std::cell::Cell;
 use tree_sitter::Node;
 use value::{Guard, Opaque, Value, Variable};
 use warpbook::internal::{Limit, Rule};
@@ -56,6 +59,8 @@ struct Record<'t> {
     stores: Vec<Store<'t>>,
     /// What each random number generator is started with.
     seeds: Vec<(Node<'t>, Poly)>,
+    /// A division that may leave a remainder of `blockDim` or `gridDim`, or by one of them.
+    rounds_launch: Option<Node<'t>>,
     operations: Poly,
     barriers: Poly,
     /// The axes along which threads past the edge would miss a barrier.
@@ -83,6 +88,11 @@ pub struct Walker<'t> {
     tuned: Vec<(String, usize)>,
     /// What `blockDim` is.
     sides: [Poly; 3],
+    /// The axes that this walk takes as one, and those that the code seems to.
+    linear: Linear,
+    seems_linear: Linear,
+    /// Whether the code has told apart axes that are taken as one.
+    sees_shape: Cell<bool>,
     symbols: Vec<String>,
     opaques: Vec<Opaque>,
     loops: Vec<Loop>,
@@ -125,32 +135,39 @@ pub fn read<'t>(
             Atom::Side(tuned.iter().find(|it| Some(&it.0) == name).map_or(axis, |it| it.1)).into()
         }
     };
-    let mut walker = Walker {
-        unit,
-        source,
-        tuned: tuned.clone(),
-        sides: [0, 1, 2].map(side),
-        symbols: Vec::new(),
-        opaques: Vec::new(),
-        loops: Vec::new(),
-        arrays: Vec::new(),
-        variables: Vec::new(),
-        frame: Frame::default(),
-        calls: 0,
-        guards: Vec::new(),
-        nest: Vec::new(),
-        is_skimming: false,
-        uses_ranks: false,
-        record: Record::default(),
-        named: Vec::new(),
-        tiles: Default::default(),
-        failure: None,
-        steps: 0,
-        depth: 0,
+    let walk = |linear| {
+        let mut walker = Walker {
+            unit,
+            source,
+            tuned: tuned.clone(),
+            sides: [0, 1, 2].map(side),
+            linear,
+            seems_linear: Linear::default(),
+            sees_shape: Cell::new(false),
+            symbols: Vec::new(),
+            opaques: Vec::new(),
+            loops: Vec::new(),
+            arrays: Vec::new(),
+            variables: Vec::new(),
+            frame: Frame::default(),
+            calls: 0,
+            guards: Vec::new(),
+            nest: Vec::new(),
+            is_skimming: false,
+            uses_ranks: false,
+            record: Record::default(),
+            named: Vec::new(),
+            tiles: Default::default(),
+            failure: None,
+            steps: 0,
+            depth: 0,
+        };
+        walker.enter_kernel(kernel, arguments);
+        kernel.field("body").map(|body| walker.statement(body));
+        (walker.seems_linear, walker.conclude(kernel))
     };
-    walker.enter_kernel(kernel, arguments);
-    kernel.field("body").map(|body| walker.statement(body));
-    walker.conclude(kernel)
+    let (seems_linear, plain) = walk(Linear::default());
+    seems_linear.choices().into_iter().map(|it| walk(it).1).find(|it| it.failure.is_none()).unwrap_or(plain)
 }
 
 impl<'t> Walker<'t> {
@@ -179,6 +196,9 @@ impl<'t> Walker<'t> {
     /// Runs `work` one level deeper, unless the kernel is past a limit.
     fn descend<T: Default>(&mut self, node: Node, work: impl FnOnce(&mut Self) -> T) -> T {
         self.steps += 1;
+        if self.sees_shape.get() {
+            return T::default();
+        }
         if self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
             self.fail(node, "is too deeply nested or too long to analyse");
             self.steps = MAX_STEPS;

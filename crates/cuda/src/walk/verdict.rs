@@ -105,6 +105,10 @@ impl<'t> Walker<'t> {
             );
             self.object(array.declaration.unwrap_or(kernel), &what);
         }
+        // The walk does not round, so it takes `blockDim.x / 2 * gridDim.x` for half of the threads.
+        if let Some(node) = self.record.rounds_launch.filter(|_| all & any(TOTAL) != 0) {
+            self.object(node, "rounds the size of the block or the grid in a kernel that counts its threads");
+        }
         let is_flat = all & (any(PLACE | STRIDED) ^ (PLACE | STRIDED)) == 0;
         if !is_flat && (self.uses_ranks || all & (WARP | LANE) != 0) {
             self.object(
@@ -215,6 +219,7 @@ impl<'t> Walker<'t> {
             ));
         }
         self.note_symbols();
+        self.conclude_linear(kernel);
         self.find_tiles();
         let needs_trial = all & any(STRIDED) != 0
             || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
@@ -229,6 +234,7 @@ impl<'t> Walker<'t> {
             static_shared,
             dynamic_shared: dynamic,
             launch_bound: bound.and_then(|it| it.constant()).map(|it| it as u32),
+            linear_sides: self.linear.block,
             rules: self.record.rules,
             notes: self.record.notes,
             ..Facts::default()

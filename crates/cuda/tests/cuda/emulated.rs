@@ -79,6 +79,15 @@ pub fn legal_launches(source: &Source, name: &str, n: u64) -> Vec<Run> {
         all.outer_iter().map(|it| it.to_vec()).filter(|it| it.iter().all(|it| it.is_finite())),
     );
     known.sort_by_key(|it| ((it[3] * it[4] * it[5]) as u32, it[3] as u32, it[4] as u32));
+    // Where only the count is said to matter, every other launch takes a new shape.
+    for (parts, x) in [("blocks", 0), ("threads", 3)] {
+        if advice.notes().iter().any(|it| it.starts_with(&format!("it numbers the {parts}"))) {
+            for it in known.iter_mut().skip(1).step_by(2) {
+                let rows = (2..=it[x] as u32).map(f64::from).find(|rows| it[x] % rows == 0.0).unwrap_or(1.0);
+                (it[x], it[x + 1]) = (it[x] / rows, rows);
+            }
+        }
+    }
     known.into_iter().map(run).collect()
 }
 

@@ -46,6 +46,42 @@ KERNEL(volume) {
     if (x < n && y < 5 && z < 3) out[(z * 5 + y) * n + x] = in[x] * y + z;
 }
 
+KERNEL(numbered_blocks) {
+    int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+    if (i < n * n) out[i] = in[i] + 1;
+}
+
+KERNEL(numbered_in_3d) {
+    int block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z), count = blockDim.x * blockDim.y * blockDim.z;
+    int thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    for (int i = block * count + thread; i < n * n; i += count * gridDim.x * gridDim.y * gridDim.z) out[i] += in[i];
+}
+
+KERNEL(numbered_threads_by_row) {
+    int count = blockDim.x * blockDim.y, i = blockIdx.x * count + threadIdx.y * blockDim.x + threadIdx.x;
+    if (i < n && blockIdx.y < 3) out[blockIdx.y * n + i] = in[i] + blockIdx.y;
+}
+
+KERNEL(numbered_tree) {
+    __shared__ int part[256];
+    int count = blockDim.x * blockDim.y, t = threadIdx.y * blockDim.x + threadIdx.x, row = blockIdx.y * gridDim.x + blockIdx.x;
+    if (row >= 6) return;
+    int sum = 0;
+    for (int i = t; i < n; i += count) sum += in[row * n + i];
+    part[t] = sum;
+    for (int half = count / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) part[t] += part[t + half];
+    }
+    if (t == 0) out[row] = part[0];
+}
+
+KERNEL(numbered_lanes) {
+    int t = threadIdx.y * blockDim.x + threadIdx.x, i = blockIdx.x * blockDim.x * blockDim.y + t;
+    int sum = warp_sum(i < n ? in[i] : 0);
+    if (t % 32 == 0) atomicAdd(out, sum);
+}
+
 KERNEL(tree) {
     __shared__ int part[256];
     int t = threadIdx.x, i = place();

@@ -97,6 +97,70 @@ fn a_grid_stride_loop_must_not_depend_on_how_many_threads_there_are() {
 }
 
 #[test]
+fn a_count_of_threads_must_not_be_rounded_on_the_way() {
+    let shifted = |by: &str| with_body(&format!("if (x < n) b[x] = a[x + {by}];"));
+    for exact in ["blockDim.x * gridDim.x / 2", "blockDim.x / 32 * gridDim.x"] {
+        assert_eq!(cell(&shifted(exact), "k", 1024, "status"), "advised", "{exact}");
+    }
+    for rounded in
+        ["blockDim.x / 2 * gridDim.x", "(gridDim.x >> 1) * blockDim.x", "blockDim.x * 3 / 4 * gridDim.x"]
+    {
+        assert_has(cell(&shifted(rounded), "k", 1024, "reason"), "rounds the size of the block or the grid");
+    }
+}
+
+#[test]
+fn blocks_and_threads_that_are_numbered_in_one_sequence_lie_along_x() {
+    let numbered = |body: &str, host: &str| {
+        Source::new(&format!(
+            "#ifndef W\n#define W 16\n#endif\n#ifndef H\n#define H 8\n#endif
+            __global__ void k(float *a, int n) {{
+                int t = threadIdx.y * blockDim.x + threadIdx.x;
+                int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x * blockDim.y + t;
+                if (i < n * n) {{ {body} }}
+            }} void f(int n) {{ {host} }}"
+        ))
+    };
+    let plain = numbered("a[i] = 0;", "k<<<grid, dim3(16, 4)>>>(a, n);");
+    let columns = ["block_x", "grid_x", "block_y", "grid_y"];
+    let all = advise(&plain, "k", 1024).candidates().unwrap().to_ndarray(&columns).unwrap();
+    assert!(
+        all.nrows() == 6
+            && all.rows().into_iter().all(|it| [it[0] * it[1], it[2], it[3]] == [1_048_576.0, 1.0, 1.0]),
+        "{all}"
+    );
+    assert_eq!(cell(&plain, "k", 1024, "default"), "64");
+    let kernel = plain.kernel("k").unwrap();
+    assert_eq!(kernel.forbids([8, 32, 1], 1024), None);
+    assert_has(kernel.forbids([8, 8, 4], 1024).unwrap(), "ignores z");
+
+    let staged = "__shared__ float s[W * H]; s[t] = a[i]; a[i] = s[t] + 1;";
+    let tuned = numbered(staged, "k<<<n * n / (W * H), dim3(W, H)>>>(a, n);");
+    assert_eq!(cell(&tuned, "k", 1024, "flags"), format!("-DW={} -DH=1", cell(&tuned, "k", 1024, "block_x")));
+
+    for shaped in [
+        "a[i] = threadIdx.x;",
+        "a[i] = blockDim.y;",
+        "if (threadIdx.x % 32 == 0) a[i] = 1;",
+        "if (threadIdx.y == 0) a[i] = 1;",
+        "a[i] = blockDim.x / 3 * blockDim.y;",
+    ] {
+        assert_eq!(cell(&numbered(shaped, ""), "k", 1024, "status"), "no advice", "{shaped}");
+    }
+    // One that tells the grid's rows apart keeps them, each with the same threads under any block.
+    let by_row = advise(&numbered("a[i] = blockIdx.y;", ""), "k", 1024);
+    let all = by_row.candidates().unwrap().to_ndarray(&columns).unwrap();
+    assert!(
+        all.nrows() == 6
+            && all.rows().into_iter().all(|it| [it[0] * it[1], it[2], it[3]] == [1024.0, 1.0, 1024.0]),
+        "{all}"
+    );
+    // The grid's width as the length of a row is no sequence of blocks.
+    let image = with_body("b[y * gridDim.x * blockDim.x + x] = 0;");
+    assert_eq!(image.kernel("k").unwrap().dimensions(), 2);
+}
+
+#[test]
 fn launch_bounds_registers_and_the_device_limit_the_block() {
     let bounded = Source::new(&FREE.replace("void k", "void __launch_bounds__(128, 2) k"));
     assert_eq!(widths(&bounded, 4096), [32.0, 64.0, 128.0]);

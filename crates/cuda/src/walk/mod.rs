@@ -167,6 +167,9 @@ pub fn read<'t>(
         (walker.seems_linear, walker.conclude(kernel))
     };
     let (seems_linear, plain) = walk(Linear::default());
+    if plain.failure.is_some() {
+        return plain;
+    }
     seems_linear.choices().into_iter().map(|it| walk(it).1).find(|it| it.failure.is_none()).unwrap_or(plain)
 }
 

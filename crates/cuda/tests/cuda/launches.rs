@@ -121,14 +121,14 @@ fn blocks_and_threads_that_are_numbered_in_one_sequence_lie_along_x() {
             }} void f(int n) {{ {host} }}"
         ))
     };
+    let assert_launches = |source: &Source, threads: f64, rows: f64| {
+        let columns = ["block_x", "grid_x", "block_y", "grid_y"];
+        let all = advise(source, "k", 1024).candidates().unwrap().to_ndarray(&columns).unwrap();
+        let found = Vec::from_iter(all.outer_iter().map(|it| [it[0] * it[1], it[2], it[3]]));
+        assert_eq!(found, [[threads, 1.0, rows]; 6]);
+    };
     let plain = numbered("a[i] = 0;", "k<<<grid, dim3(16, 4)>>>(a, n);");
-    let columns = ["block_x", "grid_x", "block_y", "grid_y"];
-    let all = advise(&plain, "k", 1024).candidates().unwrap().to_ndarray(&columns).unwrap();
-    assert!(
-        all.nrows() == 6
-            && all.rows().into_iter().all(|it| [it[0] * it[1], it[2], it[3]] == [1_048_576.0, 1.0, 1.0]),
-        "{all}"
-    );
+    assert_launches(&plain, 1_048_576.0, 1.0);
     assert_eq!(cell(&plain, "k", 1024, "default"), "64");
     let kernel = plain.kernel("k").unwrap();
     assert_eq!(kernel.forbids([8, 32, 1], 1024), None);
@@ -148,13 +148,7 @@ fn blocks_and_threads_that_are_numbered_in_one_sequence_lie_along_x() {
         assert_eq!(cell(&numbered(shaped, ""), "k", 1024, "status"), "no advice", "{shaped}");
     }
     // One that tells the grid's rows apart keeps them, each with the same threads under any block.
-    let by_row = advise(&numbered("a[i] = blockIdx.y;", ""), "k", 1024);
-    let all = by_row.candidates().unwrap().to_ndarray(&columns).unwrap();
-    assert!(
-        all.nrows() == 6
-            && all.rows().into_iter().all(|it| [it[0] * it[1], it[2], it[3]] == [1024.0, 1.0, 1024.0]),
-        "{all}"
-    );
+    assert_launches(&numbered("a[i] = blockIdx.y;", ""), 1024.0, 1024.0);
     // The grid's width as the length of a row is no sequence of blocks.
     let image = with_body("b[y * gridDim.x * blockDim.x + x] = 0;");
     assert_eq!(image.kernel("k").unwrap().dimensions(), 2);

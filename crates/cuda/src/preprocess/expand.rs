@@ -64,6 +64,8 @@ impl Macro {
 #[derive(Default)]
 pub struct Macros {
     pub defined: HashMap<Rc<str>, Rc<Macro>>,
+    /// The origins of the numbers that `##` has joined to something.
+    pub pasted: Vec<usize>,
     made: usize,
 }
 
@@ -134,6 +136,7 @@ impl Macros {
             match result.last().filter(|_| follows("##") && !last_was_empty) {
                 Some(last) if last.is(",") => result.truncate(result.len() - usize::from(is_empty)),
                 Some(last) if !is_empty => {
+                    self.pasted.extend(last.origin.into_iter().chain(piece[0].origin));
                     piece[0] = last.with_text(&format!("{}{}", last.text, piece[0].text));
                     result.pop();
                 }

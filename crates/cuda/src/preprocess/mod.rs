@@ -14,6 +14,7 @@ use crate::Source;
 use expand::{Macro, Macros};
 use lex::Token;
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
     rc::Rc,
@@ -46,11 +47,11 @@ pub fn read(path: &Path) -> Result<String> {
 struct Branch {
     is_live: bool,
     was_taken: bool,
-    /// The names in its condition.
-    tested: Vec<Rc<str>>,
-    /// The origins of the defaults that it gives those names. `None` once it holds anything else, which a `-D`
-    /// flag would take away with them.
-    defaults: Option<Vec<usize>>,
+    /// The one name that it tests, while it holds no more than that name's default. A `-D` flag would switch
+    /// anything else on or off too.
+    guarded: Option<Rc<str>>,
+    /// The origin of that default.
+    default: Option<usize>,
     start: Token,
 }
 
@@ -58,6 +59,10 @@ struct Preprocessor<'s> {
     source: &'s Source,
     macros: Macros,
     once: Vec<PathBuf>,
+    /// The names that have been tested or undefined so far, where a `-D` flag would come too early.
+    mentioned: HashSet<Rc<str>>,
+    /// The origins that are defaults under a guard.
+    defaults: Vec<usize>,
     bytes: u64,
     out: Expanded,
 }
@@ -67,6 +72,8 @@ pub fn run(source: &Source) -> Result<Expanded> {
         source,
         macros: Macros::default(),
         once: Vec::new(),
+        mentioned: HashSet::new(),
+        defaults: Vec::new(),
         bytes: 0,
         out: Expanded::default(),
     };
@@ -85,6 +92,9 @@ pub fn run(source: &Source) -> Result<Expanded> {
             .ok_or_else(|| Error::invalid(format!("{name:?} is not the name of a macro")))?;
     }
     this.file(&source.text, 0, 0)?;
+    this.out.offer_flags(&this.defaults);
+    let pasted = Vec::from_iter(this.macros.pasted.iter().map(|&at| this.out.origins[at].name.clone()));
+    this.out.tested.extend(pasted);
     Ok(this.out)
 }
 
@@ -119,8 +129,10 @@ impl Preprocessor<'_> {
                 let expanded = self.expand(std::mem::take(&mut code))?;
                 self.out.push(&expanded);
                 self.directive(directive, rest, &mut branches, depth)?;
-            } else if branches.iter().all(|it| it.is_live) {
-                branches.iter_mut().for_each(|it| it.defaults = None);
+                continue;
+            }
+            branches.iter_mut().for_each(|it| it.guarded = None);
+            if branches.iter().all(|it| it.is_live) {
                 code.extend(line);
             }
         }
@@ -144,15 +156,24 @@ impl Preprocessor<'_> {
     ) -> Result<()> {
         let is_live = branches.iter().all(|it| it.is_live);
         let first = rest.first().map_or("", |token| &*token.text);
+        if !directive.text.starts_with("if") && !directive.text.starts_with("el") && !directive.is("endif") {
+            for open in branches.iter_mut() {
+                open.guarded.take_if(|name| !(open.is_live && directive.is("define") && **name == *first));
+            }
+        }
         match &*directive.text {
             "if" | "ifdef" | "ifndef" => {
+                let guarded =
+                    match Vec::from_iter(rest.iter().filter(|it| it.is_name() && !it.is("defined")))[..] {
+                        [only] if !self.mentioned.contains(&only.text) => Some(only.text.clone()),
+                        _ => None,
+                    };
                 let holds = is_live && self.test(directive, rest)?;
-                let tested = rest.iter().map(|token| token.text.clone()).collect();
                 branches.push(Branch {
                     is_live: holds,
                     was_taken: holds || !is_live,
-                    tested,
-                    defaults: Some(Vec::new()),
+                    guarded,
+                    default: None,
                     start: directive.clone(),
                 });
             }
@@ -162,7 +183,7 @@ impl Preprocessor<'_> {
                 };
                 let mut open = branches.pop().ok_or_else(stray)?;
                 if word == "endif" {
-                    open.defaults.into_iter().flatten().for_each(|at| self.out.origins[at].place = None);
+                    self.defaults.extend(open.guarded.and(open.default));
                 } else {
                     open.is_live = !open.was_taken && (word == "else" || self.test(directive, rest)?);
                     open.was_taken |= open.is_live;
@@ -182,15 +203,13 @@ impl Preprocessor<'_> {
                 let known = self.out.origins.len();
                 let malformed = || Error::format("this #define is malformed").fix("correct it");
                 self.define(rest, false).ok_or_else(|| self.blame(directive, malformed()))?;
-                for open in branches {
-                    let is_guard = is_new && open.tested.iter().any(|name| **name == *first);
-                    match &mut open.defaults {
-                        Some(defaults) if is_guard => defaults.extend(known..self.out.origins.len()),
-                        defaults => *defaults = None,
-                    }
-                }
+                let default = (is_new && known < self.out.origins.len()).then_some(known);
+                branches.iter_mut().for_each(|it| it.default = default);
             }
-            "undef" => drop(self.macros.defined.remove(first)),
+            "undef" => {
+                self.macros.defined.remove(first);
+                self.mentioned.insert(first.into());
+            }
             "include" => self.include(directive, rest, depth)?,
             "pragma" if first == "once" => self.once.extend(self.out.files[directive.file].canonicalize()),
             "error" => self.out.notes.push(format!(
@@ -215,6 +234,7 @@ impl Preprocessor<'_> {
     }
 
     fn test(&mut self, directive: &Token, rest: &[Token]) -> Result<bool> {
+        self.mentioned.extend(rest.iter().map(|token| token.text.clone()));
         let is_defined =
             |name: Option<&Token>| name.is_some_and(|name| self.macros.defined.contains_key(&name.text));
         if directive.text.ends_with("def") {

@@ -1,6 +1,6 @@
 //! Preprocessed text, with the way back to the source.
 
-use super::lex::Token;
+use super::lex::{Token, is_word};
 use std::{
     collections::{HashMap, HashSet},
     path::PathBuf,
@@ -23,7 +23,7 @@ pub struct Expanded {
     lines: Vec<(usize, usize, usize)>,
     pub(super) origins: Vec<Origin>,
     numbers: HashMap<usize, usize>,
-    /// The names whose value some `#if` depends on.
+    /// The names whose value some `#if` depends on, or that `##` makes part of a name.
     pub tested: HashSet<String>,
     /// Headers that were not found.
     pub missing: Vec<String>,
@@ -42,6 +42,17 @@ impl Expanded {
             self.numbers.extend(token.origin.map(|origin| (self.text.len(), origin)));
             self.text.push_str(&token.text);
         }
+    }
+
+    /// Marks these `defaults` as open to `-D`, unless the code has another use for the name, which the flag
+    /// would replace too.
+    pub(super) fn offer_flags(&mut self, defaults: &[usize]) {
+        let mut open =
+            HashMap::<_, _>::from_iter(defaults.iter().map(|&at| (self.origins[at].name.clone(), at)));
+        for word in self.text.split(|c| !is_word(c)).filter(|it| !it.is_empty()) {
+            open.remove(word);
+        }
+        open.into_values().for_each(|at| self.origins[at].place = None);
     }
 
     /// A copy with `word` at each of `offsets`, which are in order.

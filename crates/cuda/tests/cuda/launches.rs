@@ -197,6 +197,17 @@ fn a_name_that_sets_the_block_is_named_with_its_value() {
         // A flag would take the other definition away.
         ("#ifndef SIDE\n#define SIDE 8\n#define ROWS 4\n#endif", "on line 2"),
         ("#ifndef SIDE\nconst int rows = 4;\n#define SIDE 8\n#endif", "on line 3"),
+        ("#ifndef SIDE\n#define SIDE 8\n#include <rows.h>\n#endif", "on line 2"),
+        ("#ifndef SIDE\n#define SIDE 8\n#undef ROWS\n#endif", "on line 2"),
+        ("#if !defined(SIDE) && !defined(ROWS)\n#define SIDE 8\n#define ROWS 4\n#endif", "on line 2"),
+        // It would bring one in.
+        ("#ifndef SIDE\n#define SIDE 8\n#else\n#define ROWS 4\n#endif", "on line 2"),
+        ("#ifdef SIDE\nconst int rows = 4;\n#else\n#define SIDE 8\n#endif", "on line 4"),
+        ("#ifdef SIDE\n#define ROWS 4\n#endif\n#ifndef SIDE\n#define SIDE 8\n#endif", "on line 5"),
+        // It would be undone, or replace another name.
+        ("#undef SIDE\n#ifndef SIDE\n#define SIDE 8\n#endif", "on line 3"),
+        ("#if defined(SIDE) || defined(__CUDACC__)\n#define SIDE 8\n#endif", "on line 2"),
+        ("void f(int SIDE);\n#ifndef SIDE\n#define SIDE 8\n#endif", "on line 3"),
         ("template <int SIDE>", "in the template's arguments"),
     ] {
         let source = Source::new(&format!("{before}\n{TILED}"));
@@ -219,8 +230,11 @@ fn a_macro_that_another_kernel_depends_on_is_left_alone() {
     assert_eq!(["status", "all_sizes", "flags"].map(|it| cell(&source, "k", 1024, it)), ["fixed", "8x8", ""]);
     assert_has(advise(&source, "k", 1024), "other also depends on SIDE");
 
-    let special = Source::new(&format!("#define SIDE 8\n#if SIDE > 8\n#error\n#endif\n{TILED}"));
-    assert_eq!(cell(&special, "k", 1024, "status"), "fixed");
+    let pasted = "#define JOIN(a, b) a##b\n#define SIZED(a, b) JOIN(a, b)\nvoid f() { SIZED(fill, SIDE)(); }";
+    for special in ["#if SIDE > 8\n#error\n#endif", pasted] {
+        let source = Source::new(&format!("#define SIDE 8\n{special}\n{TILED}"));
+        assert_eq!(cell(&source, "k", 1024, "status"), "fixed");
+    }
 }
 
 #[test]

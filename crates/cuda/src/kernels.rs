@@ -4,6 +4,7 @@ use crate::{
     Source, counts,
     launch::{Argument, Launch},
     preprocess::Origin,
+    sizing::Sizing,
     trial::Subject,
     unit::{Syntax, Unit},
     walk::{self, Assumption, Reading},
@@ -39,8 +40,21 @@ fn settings(origins: &[Option<Origin>; 3]) -> Vec<Setting> {
     origins.iter().enumerate().filter_map(one).collect()
 }
 
+fn names(facts: &Facts) -> String {
+    Vec::from_iter(facts.settings.iter().map(|it| it.name.as_str())).join(" and ")
+}
+
+/// Adds those of the `rules` that set a new limit.
+fn add_rules(facts: &mut Facts, rules: impl IntoIterator<Item = Rule>) {
+    for rule in rules {
+        if facts.rules.iter().all(|own| own.limit != rule.limit) {
+            facts.rules.push(rule);
+        }
+    }
+}
+
 /// Gives `facts` its settings. An axis that none sets stays at 1, and one name gives one length.
-fn set_by(mut facts: Facts, settings: Vec<Setting>) -> Option<Facts> {
+fn set_by(mut facts: Facts, settings: &[Setting]) -> Option<Facts> {
     let is_set = |axis: usize| settings.iter().any(|it| it.axis == axis);
     if settings.is_empty()
         || (0..3).any(|axis| !is_set(axis) && !matches!(facts.axes[axis], Axis::Unused | Axis::Blocks(_)))
@@ -54,7 +68,7 @@ fn set_by(mut facts: Facts, settings: Vec<Setting>) -> Option<Facts> {
                 let why = format!("{} sets two sides of the block, so they are equal", setting.name);
                 facts.rules.push(Rule { limit: Limit::Equal(first.axis, setting.axis), why });
             }
-            None => facts.settings.push(setting),
+            None => facts.settings.push(setting.clone()),
         }
     }
     Some(facts)
@@ -79,10 +93,13 @@ impl<'t> Instance<'t> {
         reading
     }
 
-    /// Why a trial run shows that the blocks which `facts` allow are not all safe.
-    fn try_out(&self, facts: &mut Facts, is_needed: bool) -> Option<String> {
-        let Self { unit, source, node: kernel, ref arguments, .. } = *self;
-        is_needed.then(|| Subject { unit, source, kernel, arguments }.objection(facts))?
+    fn subject(&self) -> Subject<'_, 't> {
+        Subject { unit: self.unit, source: self.source, kernel: self.node, arguments: &self.arguments }
+    }
+
+    /// Why a trial run shows that the blocks which a `reading` allows are not all safe.
+    fn try_out(&self, reading: &mut Reading) -> Option<String> {
+        reading.needs_trial.then(|| self.subject().objection(&mut reading.facts, reading.reduces))?
     }
 
     /// The block of every launch, if they agree.
@@ -98,20 +115,37 @@ impl<'t> Instance<'t> {
             None => settings(&free.tiles.each_ref().map(|tile| tile.as_ref()?.1.clone())),
             Some(first) => {
                 self.launched_with()?;
-                let sides = first.block.as_ref()?;
-                let is_elastic = free.facts.axes.iter().all(|axis| !matches!(axis, Axis::Threads(_)))
-                    && free.objection.is_none();
-                let is_named = sides.iter().all(|side| side.origin.is_some() || side.value == 1);
-                let is_passed = |name: &String| first.passed_names.contains(name);
-                let is_per_item = free.tiles.iter().flatten().count() > 0
-                    && !free.facts.axes.iter().any(|it| matches!(it, Axis::Threads(_)));
-                let is_sound = is_named
-                    && (first.grid_follows || is_elastic || is_per_item)
-                    && !first.block_names.iter().any(is_passed);
-                settings(&is_sound.then(|| sides.each_ref().map(|side| side.origin.clone()))?)
+                let origins =
+                    |launch: &Launch| Some(launch.block.as_ref()?.each_ref().map(|it| it.origin.clone()));
+                let is_named =
+                    first.block.as_ref()?.iter().all(|side| side.origin.is_some() || side.value == 1);
+                let is_alike = |launch: &Launch| {
+                    origins(launch) == origins(first)
+                        && !launch.block_names.iter().any(|it| launch.passed_names.contains(it))
+                };
+                settings(&origins(first).filter(|_| is_named && self.launches.iter().all(is_alike))?)
             }
         };
         found.iter().all(|it| !self.unit.source.tested.contains(&it.name)).then_some(found)
+    }
+
+    /// `facts` with their `settings`, if every launch would follow them. If one would not, `notes` say so.
+    fn set(&self, facts: Facts, settings: &[Setting], notes: &mut Vec<String>) -> Option<Facts> {
+        let mut facts = set_by(facts, settings)?;
+        let Some(own) = self.launched_with() else { return Some(facts) };
+        for launch in &self.launches {
+            match (Sizing { subject: self.subject(), launch, settings, own }).rules(&facts) {
+                Ok(rules) => add_rules(&mut facts, rules),
+                Err(part) => {
+                    let (names, place) = (names(&facts), &launch.place);
+                    notes.push(format!(
+                        "the {part} of the launch on {place} may not follow a new value of {names}"
+                    ));
+                    return None;
+                }
+            }
+        }
+        Some(facts)
     }
 
     /// The kernel under the one block that its launch or its indexing shows.
@@ -164,8 +198,14 @@ impl<'t> Instance<'t> {
             return Found { facts: Facts { freedom, ..Facts::default() }, named: Vec::new(), untuned: None };
         }
         let mut free = self.read(&Assumption::default());
-        let named =
-            free.named.iter().chain(self.launches.iter().flat_map(|it| &it.block_names)).cloned().collect();
+        let mut named = Vec::from_iter(free.named.iter().cloned());
+        for launch in &self.launches {
+            named.extend_from_slice(&launch.block_names);
+            // A kernel that combines partial results is told how many there are.
+            if !self.source.takes_partial_results {
+                named.extend(launch.grid_names.iter().chain(&launch.passed_names).cloned());
+            }
+        }
         if let Some(failure) = &free.failure {
             // What was seen of a kernel that could not be followed is not the whole, so none of it is kept.
             return Found {
@@ -174,26 +214,32 @@ impl<'t> Instance<'t> {
                 untuned: None,
             };
         }
-        free.objection = free.objection.or_else(|| self.try_out(&mut free.facts, free.needs_trial));
+        free.objection = free.objection.take().or_else(|| self.try_out(&mut free));
+        let mut notes = Vec::new();
         let tuned = self.settings(&free).and_then(|settings| {
             if !settings.iter().any(|it| free.named.contains(&it.name)) {
-                return set_by(free.objection.is_none().then(|| free.facts.clone())?, settings);
+                return self.set(
+                    free.objection.is_none().then(|| free.facts.clone())?,
+                    &settings,
+                    &mut notes,
+                );
             }
             let tuned = settings.iter().map(|it| (it.name.clone(), it.axis)).collect();
-            let reading = self.read(&Assumption { block: None, tuned });
+            let mut reading = self.read(&Assumption { block: None, tuned });
             let is_sound = reading.objection.is_none() && reading.failure.is_none();
-            let mut facts = set_by(is_sound.then_some(reading.facts)?, settings)?;
-            let Some(found) = self.try_out(&mut facts, reading.needs_trial) else {
-                return Some(facts);
+            reading.facts = self.set(is_sound.then_some(reading.facts)?, &settings, &mut notes)?;
+            let Some(found) = self.try_out(&mut reading) else {
+                return Some(reading.facts);
             };
             // Any other objection is to a block that does not follow these names, which says less.
             free.objection = free.objection.take().and(Some(found));
             None
         });
-        let plain = free
+        let mut plain = free
             .objection
             .as_ref()
             .map_or_else(|| free.facts.clone(), |objection| self.fixed(&free, objection));
+        plain.notes.extend(notes);
         match tuned {
             Some(facts) => Found { facts, named, untuned: Some(plain) },
             None => Found { facts: plain, named, untuned: None },
@@ -231,7 +277,7 @@ fn reconcile(found: &[Found], at: usize) -> Facts {
     };
     for (_, Found { facts: other, .. }) in found.iter().enumerate().filter(shares) {
         let unused = |it: &Facts| it.axes.each_ref().map(|axis| *axis == Axis::Unused);
-        let names = Vec::from_iter(facts.settings.iter().map(|it| it.name.as_str())).join(" and ");
+        let names = names(&facts);
         if other.settings != facts.settings || unused(other) != unused(&facts) {
             let mut untuned = found[at].untuned.clone().unwrap_or(facts);
             untuned.notes.push(format!(
@@ -240,11 +286,8 @@ fn reconcile(found: &[Found], at: usize) -> Facts {
             ));
             return untuned;
         }
-        let theirs = other.rules.iter().filter(|rule| facts.rules.iter().all(|own| own.limit != rule.limit));
-        let theirs: Vec<_> = theirs
-            .map(|rule| Rule { why: format!("in {}, {}", other.name, rule.why), ..rule.clone() })
-            .collect();
-        facts.rules.extend(theirs);
+        let theirs = |rule: &Rule| Rule { why: format!("in {}, {}", other.name, rule.why), ..rule.clone() };
+        add_rules(&mut facts, other.rules.iter().map(theirs));
         facts.launch_bound = facts.launch_bound.into_iter().chain(other.launch_bound).min();
         facts.notes.push(format!("the block of {} is also set by {names}", other.name));
     }

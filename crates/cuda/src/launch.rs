@@ -1,8 +1,11 @@
 //! How the host code launches each kernel.
 
 use crate::{
+    definition::Definition,
     preprocess::{Origin, fold, integer},
-    unit::{Declarator, Syntax, Unit},
+    types::Class,
+    unit::{Syntax, Unit},
+    walk::AXES,
 };
 use tree_sitter::Node;
 
@@ -25,40 +28,18 @@ pub struct Argument<'t> {
 
 pub struct Launch<'t> {
     pub arguments: Vec<Argument<'t>>,
+    pub place: String,
     pub block: Option<[Constant; 3]>,
-    /// Whether the grid is worked out from the block, so that it would follow a change.
-    pub grid_follows: bool,
-    /// The names of the macros and variables behind the block, and behind the call's other parts.
+    /// The expression for each side of the grid, and for the dynamic shared memory, where it has one.
+    pub grid: [Option<Node<'t>>; 3],
+    pub shared_bytes: Option<Node<'t>>,
+    /// The names of the macros and variables behind the block, the grid and the kernel's arguments.
     pub block_names: Vec<String>,
+    pub grid_names: Vec<String>,
     pub passed_names: Vec<String>,
 }
 
 impl<'t> Unit<'t> {
-    /// The declaration that `name` refers to, unless something else assigns to the variable.
-    fn definition(&self, name: Node<'t>) -> Option<(Node<'t>, Declarator<'t>)> {
-        let wanted = self.text(name);
-        let Some(function) = name.within("function_definition") else {
-            return self.globals.get(wanted).cloned();
-        };
-        if self.changes.get(wanted).into_iter().flatten().any(|at| function.byte_range().contains(at)) {
-            return None;
-        }
-        let is_in_scope = |(node, _): &&(Node, Declarator)| {
-            (function.start_byte()..=name.start_byte()).contains(&node.end_byte())
-                && (node.kind() != "declaration"
-                    || node.parent().is_some_and(|it| it.end_byte() >= name.end_byte()))
-        };
-        let local = self.locals.get(wanted).and_then(|all| all.iter().rfind(is_in_scope));
-        let found = local.or(self.globals.get(wanted)).cloned();
-        // Any function could change a global that is not constant.
-        found.filter(|(node, _)| {
-            node.within("function_definition").is_some()
-                || node.kind() == "enumerator"
-                || self.has(*node, "const")
-                || self.has(*node, "constexpr")
-        })
-    }
-
     pub fn constant(&self, node: Node<'t>) -> Option<Constant> {
         self.fold(node, 0)
     }
@@ -77,6 +58,7 @@ impl<'t> Unit<'t> {
             {
                 inner(node.named_child(0))
             }
+            "field_expression" => inner(self.member(node)?),
             "cast_expression" => inner(node.field("value")),
             "binary_expression" => plain(fold(
                 node.operator(),
@@ -84,12 +66,12 @@ impl<'t> Unit<'t> {
                 inner(node.field("right"))?.value,
             )?),
             "identifier" | "type_identifier" => {
-                let (declaration, declarator) = self.definition(node)?;
+                let Definition { declarator, giver, .. } = self.definition(node, None)?;
                 let Constant { value, origin } = inner(declarator.value)?;
                 let is_literal = declarator.value?.kind() == "number_literal";
                 let own = || Origin {
                     name: declarator.name.into(),
-                    place: Some(format!("on {}", self.place(declaration))),
+                    place: Some(format!("on {}", self.place(giver))),
                 };
                 Some(Constant { value, origin: origin.or_else(|| is_literal.then(own)) })
             }
@@ -97,39 +79,57 @@ impl<'t> Unit<'t> {
         }
     }
 
-    /// The sides of a `dim3`, or of a number that stands for one.
-    fn sides(&self, node: Node<'t>, depth: usize) -> Option<[Constant; 3]> {
-        let deeper = |node: Option<Node<'t>>| self.sides(node.filter(|_| depth < MAX_DEPTH)?, depth + 1);
-        let parts = match node.kind() {
-            _ if self.constant(node).is_some() => vec![node],
-            "identifier" => {
-                let (_, declarator) = self.definition(node)?;
-                // `dim3 block(a, b);` parses as a function that takes an `a` and a `b`.
-                match declarator.parameters {
-                    Some(list) => list
-                        .parts()
-                        .into_iter()
-                        .map(|it| it.field("type").filter(|_| it.named_child_count() == 1))
-                        .collect::<Option<_>>()?,
-                    None => return deeper(declarator.value),
+    /// The expression for one side of a `dim3`, or of a number that stands for one. `None` if it is left at 1.
+    /// Where it is not made in plain sight, that is `node` itself.
+    pub fn side(&self, node: Node<'t>, axis: usize) -> Option<Node<'t>> {
+        self.side_within(node, axis, MAX_DEPTH)
+    }
+
+    /// The same for a member such as `block.x`.
+    pub fn member(&self, node: Node<'t>) -> Option<Option<Node<'t>>> {
+        let (whole, field) = (node.field("argument")?, self.text(node.field("field")?));
+        let side = self.side(whole, AXES.iter().position(|it| *it == field)?);
+        (side != Some(whole)).then_some(side)
+    }
+
+    fn side_within(&self, node: Node<'t>, axis: usize, depth: usize) -> Option<Node<'t>> {
+        let deeper = |inner: Option<Node<'t>>| self.side_within(inner?, axis, depth - 1);
+        let is_dim3 = |named: Option<Node>| named.is_some_and(|it| self.text(it) == "dim3");
+        match node.kind() {
+            _ if depth == 0 => Some(node),
+            "identifier" | "type_identifier" => match self.definition(node, Some(AXES[axis])) {
+                Some(found) if found.is_member => found.declarator.value,
+                Some(found) if self.type_of(found.declaration.field("type"), &[]).class == Class::Integer => {
+                    (axis == 0).then_some(node)
                 }
+                // `dim3 block(a, b);` parses as a function that takes an `a` and a `b`.
+                Some(found) if let Some(list) = found.declarator.parameters => {
+                    let part = *list.parts().get(axis)?;
+                    part.field("type").filter(|_| part.named_child_count() == 1).or(Some(part))
+                }
+                Some(found) if found.declarator.value.is_some() => deeper(found.declarator.value),
+                // With no x either, something out of sight fills it in.
+                Some(found) if axis > 0 && found.giver.kind() == "declaration" => None,
+                _ => Some(node),
+            },
+            "call_expression" if is_dim3(node.field("function")) => deeper(node.field("arguments")),
+            "compound_literal_expression" => deeper(node.field("value")),
+            "argument_list" | "initializer_list" if node.named_child_count() == 1 => {
+                deeper(node.named_child(0))
             }
-            "call_expression" if self.text(node.field("function")?) == "dim3" => {
-                return deeper(node.field("arguments"));
-            }
-            "compound_literal_expression" => return deeper(node.field("value")),
-            "argument_list" | "initializer_list" => node.parts(),
-            _ => return None,
-        };
-        let side = |axis: usize| {
-            parts.get(axis).map_or(Some(Constant { value: 1, origin: None }), |it| self.constant(*it))
-        };
-        Some([side(0)?, side(1)?, side(2)?])
-            .filter(|sides| sides.iter().all(|it| (1..=1024).contains(&it.value)))
+            "argument_list" | "initializer_list" => node.parts().get(axis).copied(),
+            _ => (axis == 0).then_some(node),
+        }
+    }
+
+    fn block(&self, node: Node<'t>) -> Option<[Constant; 3]> {
+        let one = || Some(Constant { value: 1, origin: None });
+        let [x, y, z] = [0, 1, 2].map(|axis| self.side(node, axis).map_or_else(one, |it| self.constant(it)));
+        Some([x?, y?, z?]).filter(|sides| sides.iter().all(|it| (1..=1024).contains(&it.value)))
     }
 
     /// The macros and variables in `node`, and those behind each variable.
-    fn names_behind(&self, node: Option<Node<'t>>) -> Vec<String> {
+    pub fn names_behind(&self, node: Option<Node<'t>>) -> Vec<String> {
         let (mut names, mut pending) = (Vec::<String>::new(), Vec::from_iter(node));
         while let Some(next) = pending.pop().filter(|_| names.len() < 64) {
             for leaf in next.descendants() {
@@ -142,11 +142,10 @@ impl<'t> Unit<'t> {
                 };
                 if name != "dim3" && !names.iter().any(|known| known == name) {
                     names.push(name.into());
-                    pending.extend(
-                        self.definition(leaf)
-                            .filter(|_| is_variable)
-                            .and_then(|(_, it)| it.value.or(it.parameters)),
-                    );
+                    let given =
+                        AXES.iter().filter(|_| is_variable).filter_map(|it| self.definition(leaf, Some(it)));
+                    pending.extend(given.filter_map(|it| it.declarator.value.or(it.declarator.parameters)));
+                    pending.dedup();
                 }
             }
         }
@@ -158,16 +157,18 @@ impl<'t> Unit<'t> {
         let read = |call: &Node<'t>| {
             let (_, arguments) = Some(self.callee(call.field("function")?)).filter(|it| it.0 == name)?;
             let shape = call.parts().into_iter().find(|it| it.kind() == "kernel_call_syntax")?;
-            let (grid, block) =
-                (self.names_behind(shape.named_child(0)), self.names_behind(shape.named_child(1)));
+            let (grid, block) = (shape.named_child(0)?, shape.named_child(1)?);
             Some(Launch {
                 arguments: arguments
                     .into_iter()
                     .map(|node| Argument { node, constant: self.constant(node) })
                     .collect(),
-                block: self.sides(shape.named_child(1)?, 0),
-                grid_follows: block.iter().any(|name| grid.contains(name)),
-                block_names: block,
+                place: self.place(*call),
+                block: self.block(block),
+                grid: [0, 1, 2].map(|axis| self.side(grid, axis)),
+                shared_bytes: shape.named_child(2),
+                block_names: self.names_behind(Some(block)),
+                grid_names: self.names_behind(Some(grid)),
                 passed_names: self.names_behind(call.field("arguments")),
             })
         };

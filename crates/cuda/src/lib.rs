@@ -24,11 +24,13 @@
 
 mod casts;
 mod counts;
+mod definition;
 mod kernels;
 mod launch;
 mod poly;
 mod preprocess;
 mod registers;
+mod sizing;
 mod trial;
 mod types;
 mod unit;

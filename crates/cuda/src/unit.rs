@@ -89,8 +89,8 @@ pub struct Unit<'t> {
     pub globals: HashMap<&'t str, (Node<'t>, Declarator<'t>)>,
     /// The same for those inside functions, parameters too, in the order of the text.
     pub locals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
-    /// The bytes at which each variable is assigned to, or has its address taken.
-    pub changes: HashMap<&'t str, Vec<usize>>,
+    /// Where each variable, or a member of it, is assigned to, or has its address or a reference taken.
+    pub changes: HashMap<&'t str, Vec<Node<'t>>>,
     /// Each alias's type, or each structure.
     pub types: HashMap<&'t str, Node<'t>>,
     /// Each structure's definition, by the byte that it starts at.
@@ -123,7 +123,7 @@ impl<'t> Unit<'t> {
             errors,
             lost,
         };
-        let mut function = 0..0;
+        let (mut function, mut calls) = (0..0, Vec::new());
         for node in root.descendants() {
             let is_outside = !function.contains(&node.start_byte());
             match node.kind() {
@@ -136,6 +136,7 @@ impl<'t> Unit<'t> {
                     unit.functions.entry(name).or_default().push(node);
                 }
                 "kernel_call_syntax" => unit.launches.extend(node.parent()),
+                "call_expression" => calls.push(node),
                 "parenthesized_expression" => unit.parentheses.push(node),
                 // The second cast of `(A)(B)-x` is taken for a call's arguments.
                 "argument_list" if source.text[..node.start_byte()].trim_end().ends_with(')') => {
@@ -182,13 +183,28 @@ impl<'t> Unit<'t> {
                 _ => {}
             }
         }
+        if !unit.launches.is_empty() {
+            calls.into_iter().for_each(|call| unit.add_references(call));
+        }
         unit
+    }
+
+    /// Counts as changed the arguments that `call` passes by reference.
+    fn add_references(&mut self, call: Node<'t>) {
+        let name = call.field("function").map_or("", |it| self.declarator(Some(it)).name);
+        let Some(&function) = self.functions.get(name).and_then(|all| all.first()) else { return };
+        let arguments = call.field("arguments").map(Syntax::parts).unwrap_or_default();
+        for (parameter, argument) in self.parameters(function).into_iter().zip(arguments) {
+            if self.declarator(parameter.field("declarator")).is_reference && !self.has(parameter, "const") {
+                self.add_change(Some(argument));
+            }
+        }
     }
 
     fn add_change(&mut self, target: Option<Node<'t>>) {
         if let Some(target) = target {
             let variable = self.text(target).split('.').next().unwrap_or_default();
-            self.changes.entry(variable).or_default().push(target.start_byte());
+            self.changes.entry(variable).or_default().push(target);
         }
     }
 
@@ -298,23 +314,23 @@ impl<'t> Unit<'t> {
         }
     }
 
-    /// The functions called `name` that device code can call with so many `arguments`.
-    pub fn overloads(&self, name: &str, arguments: usize) -> impl Iterator<Item = Node<'t>> {
+    /// The functions called `name` that device code, or host code, can call with so many `arguments`.
+    pub fn overloads(&self, name: &str, arguments: usize, on_host: bool) -> impl Iterator<Item = Node<'t>> {
         let fits = move |it: &Node<'t>| {
             let parameters = self.parameters(*it);
             let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
             (needed..=parameters.len()).contains(&arguments)
                 && it.within("field_declaration_list").is_none()
-                && (self.has(*it, "__device__") || self.has(*it, "constexpr"))
+                && (on_host || self.has(*it, "__device__") || self.has(*it, "constexpr"))
         };
         self.functions.get(name).into_iter().flatten().copied().filter(fits)
     }
 
-    /// The first definition that device code could reach by calling `function` with so many `arguments`.
-    pub fn device_function(&self, function: Node<'t>, arguments: usize) -> Option<Node<'t>> {
+    /// The first definition that such code could reach by calling `function`.
+    pub fn called(&self, function: Node<'t>, arguments: usize, on_host: bool) -> Option<Node<'t>> {
         let is_library = function.kind() == "qualified_identifier"
             && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| self.text(function).starts_with(it));
-        self.overloads(self.callee(function).0, arguments).next().filter(|_| !is_library)
+        self.overloads(self.callee(function).0, arguments, on_host).next().filter(|_| !is_library)
     }
 
     /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.

@@ -152,7 +152,7 @@ impl Facts {
     }
 
     /// The bytes of dynamic shared memory that a launch must ask for.
-    pub(crate) fn dynamic_bytes(&self, n: f64, block: [u32; 3]) -> Option<u32> {
+    pub fn dynamic_bytes(&self, n: f64, block: [u32; 3]) -> Option<u32> {
         let needs = self.dynamic_shared.as_ref()?.iter().map(|need| need.at(n, block).ceil() as u32);
         Some(needs.max().unwrap_or(0))
     }

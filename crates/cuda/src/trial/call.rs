@@ -61,7 +61,9 @@ impl<'t> Machine<'_, 't> {
         if name.ends_with("_cast") && !given.is_empty() {
             let value = self.evaluate(arguments.first().copied())?;
             Ok(self.cast(value, given.first().copied()))
-        } else if unit.device_function(function, arguments.len()).is_some() && !is_standard(name) {
+        } else if unit.called(function, arguments.len(), self.host_block.is_some()).is_some()
+            && !is_standard(name)
+        {
             let places = arguments.iter().map(|it| self.place(*it)).collect::<Step<Vec<_>>>()?;
             self.dispatch(name, &given, &places, node)
         } else if let Some(inner) = unit.wrapped_shared(name) {
@@ -99,7 +101,7 @@ impl<'t> Machine<'_, 't> {
                 _ => Some(2),
             }
         };
-        let rated = unit.overloads(name, arguments.len()).filter_map(|function| {
+        let rated = unit.overloads(name, arguments.len(), self.host_block.is_some()).filter_map(|function| {
             Some((
                 unit.parameters(function)
                     .into_iter()

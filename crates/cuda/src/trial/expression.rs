@@ -42,10 +42,11 @@ impl<'t> Machine<'_, 't> {
     }
 
     pub fn place(&mut self, node: Node<'t>) -> Step<'t, Place> {
-        self.descend(|this| this.locate(node))
+        let is_launching = self.host_block.is_some() && self.frame.names.is_empty();
+        self.descend(|this| if is_launching { this.locate_on_host(node) } else { this.locate(node) })
     }
 
-    fn locate(&mut self, node: Node<'t>) -> Step<'t, Place> {
+    pub fn locate(&mut self, node: Node<'t>) -> Step<'t, Place> {
         match node.kind() {
             "identifier" | "type_identifier" | "qualified_identifier" => self.lookup(node),
             "subscript_expression" => {
@@ -98,7 +99,8 @@ impl<'t> Machine<'_, 't> {
 
     /// The block's side, if `name` sets it.
     pub fn tuned(&self, name: &str) -> Option<Value> {
-        Some(Value::integer(self.launch.block[self.settings.iter().find(|it| it.name == name)?.axis].into()))
+        let axis = self.settings.iter().find(|it| it.name == name)?.axis;
+        Some(Value::integer(self.host_block.unwrap_or(self.launch.block)[axis].into()))
     }
 
     /// The value that `--arg` gives, or else the problem size.

@@ -94,6 +94,8 @@ pub struct Machine<'a, 't> {
     pub subject: Subject<'a, 't>,
     pub settings: &'a [Setting],
     pub launch: &'a Launch,
+    /// The block that the settings give, where this is one thread of host code.
+    pub host_block: Option<[u32; 3]>,
     pub memory: Memory<'a>,
     /// Kept only where the input is distinct.
     pub contests: Option<Contests>,
@@ -140,6 +142,7 @@ impl<'a, 't> Machine<'a, 't> {
             subject,
             settings,
             launch,
+            host_block: None,
             memory: Memory::new(input, size),
             contests: matches!(input, Input::Distinct).then(|| Contests::new(active.len())),
             frame,

@@ -11,6 +11,7 @@ mod declare;
 mod expression;
 mod extremes;
 mod group;
+mod host;
 mod input;
 mod machine;
 mod memory;
@@ -121,8 +122,9 @@ impl<'a, 't> Subject<'a, 't> {
         Ok(launches.len() > 1)
     }
 
-    /// Why the blocks that `facts` allow are not all safe. If that cannot be tried, they get a note.
-    pub fn objection(self, facts: &mut Facts) -> Option<String> {
+    /// Why the blocks that `facts` allow are not all safe. If that cannot be tried, they get a note, unless
+    /// the kernel `reduces`.
+    pub fn objection(self, facts: &mut Facts, reduces: bool) -> Option<String> {
         let (mut compared, mut cause) = (0, "no two of them are legal and quick to run".into());
         for round in Round::COARSE {
             if !round.is_needed(facts, compared) {
@@ -138,9 +140,15 @@ impl<'a, 't> Subject<'a, 't> {
                 Err(Stop::Spent) => {}
             }
         }
-        facts
-            .notes
-            .extend((compared == 0).then(|| format!("no trial run compared its blocks, because {cause}")));
+        if compared == 0 {
+            let untried = format!("no trial run compared its blocks, because {cause}");
+            if reduces {
+                return Some(format!(
+                    "its reduction in shared memory may not suit every block, as {untried}"
+                ));
+            }
+            facts.notes.push(untried);
+        }
         self.unsound_extreme(facts).map(|(n, found)| report(n, &found))
     }
 }

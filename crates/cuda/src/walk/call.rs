@@ -37,7 +37,7 @@ impl<'t> Walker<'t> {
             );
             return Value::default();
         }
-        match unit.device_function(function, arguments.len()) {
+        match unit.called(function, arguments.len(), false) {
             _ if name.ends_with("_cast") && !given.is_empty() => {
                 let value = self.evaluate(arguments.first().copied());
                 self.cast(value, given.first().copied(), node)

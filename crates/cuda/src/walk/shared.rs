@@ -40,6 +40,11 @@ impl Shared {
             reach: Vec::new(),
         }
     }
+
+    /// Whether threads combine values in it by an order of their own, which may well suit one block only.
+    pub fn is_reduced(&self) -> bool {
+        self.combined.is_some() && !self.has_atomics
+    }
 }
 
 fn is_known(value: &Poly) -> bool {

@@ -4,6 +4,7 @@ use super::{
     Walker,
     dependence::*,
     memory::{Reference, Store},
+    shared::Shared,
     value::Fact,
 };
 use crate::{
@@ -24,6 +25,8 @@ pub struct Reading {
     pub objection: Option<String>,
     /// Whether the walk had to take something on trust, as it does where threads work together or share out a loop.
     pub needs_trial: bool,
+    /// Whether that includes a reduction in shared memory, which only a trial can vouch for.
+    pub reduces: bool,
     /// Every macro or constant that it uses.
     pub named: Vec<String>,
     /// What it seems to take for each side of the block: a number, a name, or both.
@@ -224,6 +227,7 @@ impl<'t> Walker<'t> {
         let needs_trial = all & any(STRIDED) != 0
             || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
             || accesses.iter().any(|it| it.is_shared || it.is_atomic);
+        let reduces = self.arrays.iter().any(|it| it.shared.as_ref().is_some_and(Shared::is_reduced));
         let facts = Facts {
             axes: [x.0, y.0, z.0],
             other_extents: [x.1, y.1, z.1],
@@ -247,6 +251,7 @@ impl<'t> Walker<'t> {
             failure: self.failure,
             objection: self.record.objection,
             needs_trial,
+            reduces,
             named: self.named,
             tiles,
         }

@@ -214,13 +214,6 @@ fn a_name_that_sets_the_block_is_named_with_its_value() {
         assert_eq!(cell(&source, "k", 1024, "flags"), "");
         assert_has(advise(&source, "k", 1024), &format!("Set SIDE to {} {place}", side[0]));
     }
-
-    let host =
-        |launch: &str| format!("#ifndef B\n#define B 64\n#endif\n{FREE}\nvoid f(int n) {{ {launch} }}");
-    assert_has(flags(&host("dim3 block(B); k<<<(n + block.x - 1) / block.x, block>>>(a, n);")), "-DB=");
-    // A new value would change the problem, or leave the grid behind.
-    assert_eq!(flags(&host("k<<<1, B>>>(a, B);")), "");
-    assert_eq!(flags(&host("k<<<16, B>>>(a, n);")), "");
 }
 
 #[test]

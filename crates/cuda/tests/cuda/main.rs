@@ -3,6 +3,7 @@
 mod edited;
 mod emulated;
 mod extremes;
+mod hosts;
 mod launches;
 mod reading;
 mod strides;

@@ -275,7 +275,7 @@ fn a_structure_can_be_the_kernels_argument_and_what_a_warp_reduces() {
 }
 
 #[test]
-fn a_kernel_that_cannot_be_tried_keeps_its_advice_and_says_so() {
+fn a_kernel_that_cannot_be_tried_says_so_and_keeps_its_advice_unless_it_reduces() {
     for (code, cause) in [
         ("union { int whole; short halves[2]; } it; it.whole = 0;", "line 4 has `union"),
         ("int own[1] = {0}; pad = *(short *)own;", "line 4 has `*(short *)own`"),
@@ -286,10 +286,15 @@ fn a_kernel_that_cannot_be_tried_keeps_its_advice_and_says_so() {
         ("pad = *(int *)8;", "line 4 has `*(int *)8`"),
         ("pad = *(int *)(uint)+8;", "line 4 has `*(int *)(uint)+8`"),
     ] {
-        let source = Source::new(&padded_sum("k", code));
-        assert_eq!(cell(&source, "k", 128, "status"), "advised", "{}", advise(&source, "k", 128));
-        assert_has(advise(&source, "k", 128), UNTRIED);
-        assert_has(advise(&source, "k", 128), cause);
+        let reduced = padded_sum("k", code);
+        let start = &reduced[..reduced.find("part[t] =").unwrap()];
+        let atomic = format!("{start} if (i < n) atomicAdd(out, in[i] + pad); }}");
+        for (text, status) in [(&atomic, "advised"), (&reduced, "no advice")] {
+            let advice = advise(&Source::new(text), "k", 128);
+            assert_eq!(advice.table().unwrap().strings("status").unwrap(), [status], "{advice}");
+            assert_has(&advice, UNTRIED);
+            assert_has(&advice, cause);
+        }
     }
 }
 
@@ -298,5 +303,28 @@ fn the_kernels_that_the_emulator_checks_are_all_tried() {
     for name in free_names() {
         let advice = advise(&alone(name), name, 192).to_string();
         assert!(!advice.contains(UNTRIED), "{advice}");
+    }
+}
+
+#[test]
+fn a_tree_of_one_width_is_refused_whether_or_not_it_can_be_tried() {
+    for (parameter, row) in [("const int *in", "in + blockIdx.x * n"), ("const int **in", "in[blockIdx.x]")] {
+        let source = Source::new(&format!(
+            "__global__ void k({parameter}, int *out, int n) {{
+                 __shared__ int part[1024];
+                 const int *row = {row};
+                 int t = threadIdx.x;
+                 part[t] = 0;
+                 for (int tile = 0; tile < (n + blockDim.x - 1) / blockDim.x; tile++)
+                     if (tile * blockDim.x + t < n) part[t] += row[tile * blockDim.x + t];
+                 for (int half = 128; half > 0; half /= 2) {{
+                     __syncthreads();
+                     if (t < half) part[t] += part[t + half];
+                 }}
+                 if (t == 0) out[blockIdx.x] = part[0];
+             }}"
+        ));
+        assert_eq!(cell(&source, "k", 1024, "status"), "no advice");
+        assert_has(cell(&source, "k", 1024, "reason"), "trial run");
     }
 }

@@ -4,7 +4,6 @@ use super::emulated::{KERNELS, emulate, free_names, legal_launches, sizes};
 use std::{collections::BTreeSet, sync::Mutex, thread};
 use warpbook_cuda::Source;
 
-/// A token may become another of its group.
 const GROUPS: [&[&str]; 6] = [
     &["threadIdx.x", "blockIdx.x", "blockDim.x", "gridDim.x", "threadIdx.y", "n", "0", "1", "32", "64"],
     &["+", "-", "*", "/", "%"],
@@ -17,13 +16,14 @@ const GROUPS: [&[&str]; 6] = [
 /// How many edits of each kernel are known to get wrong advice. The manual says what they are.
 const KNOWN: [(&str, usize); 3] = [("tree_stops_early", 1), ("largest_byte", 3), ("scatter_add", 1)];
 
-fn edits(body: &str) -> BTreeSet<String> {
+/// A token may be nudged, or become another of its group.
+pub fn edits(body: &str, groups: &[&[&str]]) -> BTreeSet<String> {
     let kind = |it: u8| (it.is_ascii_alphanumeric() || b"_.".contains(&it), b"+-*/%<>=!&|".contains(&it));
     let (mut all, mut start) = (BTreeSet::new(), 0);
     for length in body.as_bytes().chunk_by(|a, b| kind(*a) == kind(*b)).map(<[u8]>::len) {
         let (before, (token, after)) = (&body[..start], body[start..].split_at(length));
         let others =
-            GROUPS.iter().filter(|it| it.contains(&token)).flat_map(|it| it.iter().map(|it| it.to_string()));
+            groups.iter().filter(|it| it.contains(&token)).flat_map(|it| it.iter().map(|it| it.to_string()));
         let is_value = kind(token.as_bytes()[0]).0 && !after.starts_with(['(', '[']) && token != "int";
         let nudged =
             ["+ 1", "- 1", "* 2", "/ 2"].map(|by| format!("({token} {by})")).into_iter().filter(|_| is_value);
@@ -57,7 +57,7 @@ fn no_more_edits_get_wrong_advice_than_are_known() {
     for name in only.split(',') {
         let body =
             KERNELS.split_once(&format!("KERNEL({name})")).unwrap().1.split("\nKERNEL").next().unwrap();
-        let (all, verdicts) = (edits(body), Mutex::new(Vec::new()));
+        let (all, verdicts) = (edits(body, &GROUPS), Mutex::new(Vec::new()));
         let queue = Mutex::new(all.iter());
         let next = || queue.lock().unwrap().next();
         let work = || {

@@ -28,7 +28,7 @@ pub fn alone(name: &str) -> Source {
 }
 
 /// Each run's checksum, from a program that `compiler` makes of `header` and `code`, or the compiler's errors.
-fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Result<Vec<String>, String> {
+pub fn execute(runs: &[Run], header: &str, code: &str, compiler: &[&str]) -> Result<Vec<String>, String> {
     let mut program = [include_str!("cells.h"), header].concat();
     for side in BTreeSet::from_iter(runs.iter().map(|run| run.1)) {
         program += &format!(

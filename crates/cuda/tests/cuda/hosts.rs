@@ -1,10 +1,20 @@
 //! Whether the host code would follow a new value of the name that sets a block.
 
-use super::{advise, assert_has, cell};
+use super::{advise, assert_has, cell, edited::edits, emulated::execute};
 use warpbook_cuda::Source;
 
 const GUARDED: &str = "if (x < n) a[x] = 0;";
 const PLANE: &str = "if (x < n && y < n) a[y * n + x] = 0;";
+/// Grids that need nothing but the standard library.
+const ROUNDED_UP: [&str; 7] = [
+    "(n + B - 1) / B",
+    "(n - 1) / B + 1",
+    "n / B + 1",
+    "n / B + (n % B ? 1 : 0)",
+    "n / B + (n % B != 0)",
+    "ceilf(float(n) / B)",
+    "n <= B ? 1 : (n + B - 1) / B",
+];
 const LAUNCH: &str = "k<<<(n + B - 1) / B, B>>>(a, n);";
 
 /// A kernel `k` with this `body`, and a function on line 14 with this `host` code. `B` is 64 and `H` is 4.
@@ -28,21 +38,15 @@ fn flags(body: &str, host: &str) -> String {
 
 #[test]
 fn a_grid_that_rounds_up_follows_however_it_is_spelled() {
-    for grid in [
-        "(n + B - 1) / B",
-        "(n - 1) / B + 1",
-        "n / B + 1",
-        "n / B + (n % B ? 1 : 0)",
-        "n / B + (n % B != 0)",
+    for grid in ROUNDED_UP.into_iter().chain([
         "(int)ceil(n / (double)B)",
-        "ceilf(float(n) / B)",
         "std::ceil(1.0 * n * m / B)",
         "blocks(n, B)",
         "dim3(blocks<size_t>((size_t)n * m * n * m, B), 1, 1)",
         "(p->size() + B - 1) / B",
         "(p->end - p->start + B - 1) / B",
         "(1000 + B - 1) / B",
-    ] {
+    ]) {
         let source = program(GUARDED, &format!("k<<<{grid}, B>>>(a, n);"));
         assert_has(format!("{grid}: {}", cell(&source, "k", 1000, "flags")), "-DB=");
         assert_eq!(advise(&source, "k", 1000).notes(), [""; 0], "{grid}");
@@ -158,4 +162,49 @@ fn a_launch_has_the_block_that_was_last_assigned() {
     }
     let assigned = program(GUARDED, "int t;\nt = 64;\nk<<<blocks(n, t), t>>>(a, n);");
     assert_has(advise(&assigned, "k", 1024), "on line 15");
+}
+
+#[test]
+fn an_edited_grid_that_gets_a_flag_covers_the_size_as_a_compiler_has_it() {
+    let (sides, sizes) = ([32, 64, 128, 256, 512, 1024], [45, 64, 192, 1000, 4096, 100_000]);
+    let groups: [&[&str]; 3] =
+        [&["B", "1", "32", "63", "64", "128"], &["+", "-", "*"], &["ceilf", "floorf", "roundf"]];
+    let grids = Vec::from_iter(ROUNDED_UP.iter().flat_map(|it| edits(it, &groups)));
+    let functions =
+        grids.iter().enumerate().map(|(at, grid)| format!("int g{at}(int n) {{ return {grid}; }}\n"));
+    let runs = (0..grids.len()).flat_map(|at| sides.map(|side| (format!("g{at}"), side, side.to_string())));
+    let header = format!(
+        "#include <initializer_list>
+         #include <math.h>
+         #define B TILE
+         void launch(int grid(int), long side) {{ for (int n : {{{}}}) printf(\"%d\\n\", grid(n) * side >= n); }}\n",
+        sizes.map(|it| it.to_string()).join(", ")
+    );
+    let covers = execute(&Vec::from_iter(runs), &header, &String::from_iter(functions), &["c++"]).unwrap();
+
+    let (mut flagged, mut withheld, mut wrong) = (0, 0, Vec::new());
+    for (grid, covers) in grids.iter().zip(covers.chunks(sides.len() * sizes.len())) {
+        let covers = |side: usize, size: usize| covers[side * sizes.len() + size] == "1";
+        // The source is taken to be right as written, at least where its block divides the size.
+        if !(0..sizes.len()).all(|size| sizes[size] % 64 != 0 || covers(1, size)) {
+            continue;
+        }
+        let source = program(GUARDED, &format!("k<<<{grid}, B>>>(a, n);"));
+        if cell(&source, "k", 4096, "flags").is_empty() {
+            withheld += 1;
+            continue;
+        }
+        flagged += 1;
+        let kernel = source.kernel("k").unwrap();
+        for (size, n) in sizes.into_iter().enumerate().filter(|it| covers(1, it.0)) {
+            for (at, side) in sides.into_iter().enumerate() {
+                if !covers(at, size) && kernel.forbids([side, 1, 1], n).is_none() {
+                    wrong.push(format!("{grid}, B = {side}, n = {n}"));
+                }
+            }
+        }
+    }
+    println!("{} edits: {flagged} get a flag, and {withheld} that are right as written do not", grids.len());
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert!(flagged > ROUNDED_UP.len() && withheld > ROUNDED_UP.len());
 }

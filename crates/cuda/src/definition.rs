@@ -1,8 +1,11 @@
 //! What a variable of host code holds where it is used, as far as its function's text shows.
 
-use crate::unit::{Declarator, Syntax, Unit};
+use crate::unit::{Change, Declarator, Syntax, Unit};
 use std::iter::successors;
 use tree_sitter::Node;
+
+/// A variable that changes more often than this in one function is not followed.
+const MAX_CHANGES: usize = 64;
 
 pub struct Definition<'t> {
     pub declaration: Node<'t>,
@@ -37,30 +40,31 @@ impl<'t> Unit<'t> {
 
     /// What gave `name`, or this `member` of it, its value. `None` if that depends on the path taken.
     pub fn definition(&self, name: Node<'t>, member: Option<&str>) -> Option<Definition<'t>> {
-        let function = name.within("function_definition");
+        let function = self.function_around(name);
         let (declaration, declarator) = self.declaration(name, function)?.clone();
         let mut found = Definition { declaration, declarator, giver: declaration, is_member: false };
-        let changed = |target: &Node| self.text(*target).split_once('.').map(|it| it.1.trim());
-        let matters = |target: &&Node| {
-            function.is_some_and(|it| holds(it, declaration) && holds(it, **target))
-                && target.start_byte() >= declaration.end_byte()
-                && member.zip(changed(target)).is_none_or(|(wanted, changed)| wanted == changed)
-        };
-        let targets = self.changes.get(self.text(name)).into_iter().flatten().filter(matters);
-        let (earlier, later): (Vec<&Node>, _) =
-            targets.partition(|it| it.parent().is_some_and(|it| it.end_byte() <= name.start_byte()));
-        if let Some(target) = earlier.iter().max_by_key(|it| it.start_byte()) {
-            found.giver = target.parent().filter(|it| it.operator() == "=")?;
+        let all = self.changes.get(self.text(name)).map_or(&[][..], Vec::as_slice);
+        let up_to = |byte| all.partition_point(|it| it.by.end_byte() <= byte);
+        let end = function.filter(|it| holds(*it, declaration)).map_or(0, |it| up_to(it.end_byte()));
+        let changes = &all[up_to(self.offset(found.declarator.name)).min(end)..end];
+        if changes.len() > MAX_CHANGES {
+            return None;
+        }
+        let matters = |it: &&Change| member.zip(it.member).is_none_or(|(wanted, changed)| wanted == changed);
+        let (earlier, later): (Vec<_>, _) =
+            changes.iter().filter(matters).partition(|it| it.by.end_byte() <= name.start_byte());
+        if let Some(last) = earlier.last() {
+            found.giver = Some(last.by).filter(|it| it.operator() == "=")?;
             let statement = found.giver.parent().filter(|it| it.kind() == "expression_statement")?;
             statement.parent().filter(|it| it.kind() == "compound_statement" && holds(*it, name))?;
-            found.is_member = changed(target).is_some();
+            found.is_member = last.member.is_some();
             (found.declarator.value, found.declarator.parameters) = (found.giver.field("right"), None);
         }
         // A loop can bring a later change round again.
         let repeats = |around: Node| {
             matches!(around.kind(), "for_statement" | "for_range_loop" | "while_statement" | "do_statement")
                 && (around.field("body").is_none_or(|body| !holds(body, found.giver)))
-                && later.iter().any(|it| holds(around, **it))
+                && later.iter().any(|it| holds(around, it.by))
         };
         let is_settled = later.is_empty() || !successors(name.parent(), Node::parent).any(repeats);
         Some(found).filter(|it| is_settled && (member.is_some() || !it.is_member))

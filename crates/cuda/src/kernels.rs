@@ -16,6 +16,9 @@ use warpbook::{
     model::Kernel,
 };
 
+/// A name is not advised on if more launches than this would have to be checked.
+const MAX_LAUNCHES: usize = 32;
+
 /// A kernel with one set of template arguments, and its launches.
 struct Instance<'t> {
     unit: &'t Unit<'t>,
@@ -133,6 +136,10 @@ impl<'t> Instance<'t> {
     fn set(&self, facts: Facts, settings: &[Setting], notes: &mut Vec<String>) -> Option<Facts> {
         let mut facts = set_by(facts, settings)?;
         let Some(own) = self.launched_with() else { return Some(facts) };
+        if self.launches.len() > MAX_LAUNCHES {
+            notes.push(format!("it has too many launches to check that they follow {}", names(&facts)));
+            return None;
+        }
         for launch in &self.launches {
             match (Sizing { subject: self.subject(), launch, settings, own }).rules(&facts) {
                 Ok(rules) => add_rules(&mut facts, rules),

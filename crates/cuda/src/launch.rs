@@ -4,7 +4,7 @@ use crate::{
     definition::Definition,
     preprocess::{Origin, fold, integer},
     types::Class,
-    unit::{Syntax, Unit},
+    unit::{Declarator, Syntax, Unit},
     walk::AXES,
 };
 use tree_sitter::Node;
@@ -97,21 +97,24 @@ impl<'t> Unit<'t> {
         let is_dim3 = |named: Option<Node>| named.is_some_and(|it| self.text(it) == "dim3");
         match node.kind() {
             _ if depth == 0 => Some(node),
-            "identifier" | "type_identifier" => match self.definition(node, Some(AXES[axis])) {
-                Some(found) if found.is_member => found.declarator.value,
-                Some(found) if self.type_of(found.declaration.field("type"), &[]).class == Class::Integer => {
-                    (axis == 0).then_some(node)
+            "identifier" | "type_identifier" => {
+                let Some(found) = self.definition(node, Some(AXES[axis])) else { return Some(node) };
+                let (named, Declarator { value, parameters, .. }) =
+                    (found.declaration.field("type"), found.declarator);
+                match self.type_of(named, &[]).class {
+                    _ if found.is_member => value,
+                    Class::Integer | Class::Real => (axis == 0).then_some(node),
+                    Class::Structure if !is_dim3(named) => Some(node),
+                    // `dim3 block(a, b);` parses as a function that takes an `a` and a `b`.
+                    _ if let Some(list) = parameters => {
+                        let part = *list.parts().get(axis)?;
+                        part.field("type").filter(|_| part.named_child_count() == 1).or(Some(part))
+                    }
+                    _ if value.is_some() => deeper(value),
+                    // With no x either, something out of sight fills it in.
+                    _ => (axis == 0 || found.giver.kind() != "declaration").then_some(node),
                 }
-                // `dim3 block(a, b);` parses as a function that takes an `a` and a `b`.
-                Some(found) if let Some(list) = found.declarator.parameters => {
-                    let part = *list.parts().get(axis)?;
-                    part.field("type").filter(|_| part.named_child_count() == 1).or(Some(part))
-                }
-                Some(found) if found.declarator.value.is_some() => deeper(found.declarator.value),
-                // With no x either, something out of sight fills it in.
-                Some(found) if axis > 0 && found.giver.kind() == "declaration" => None,
-                _ => Some(node),
-            },
+            }
             "call_expression" if is_dim3(node.field("function")) => deeper(node.field("arguments")),
             "compound_literal_expression" => deeper(node.field("value")),
             "argument_list" | "initializer_list" if node.named_child_count() == 1 => {

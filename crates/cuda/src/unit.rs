@@ -81,16 +81,24 @@ impl Declarator<'_> {
     }
 }
 
+/// A place where a variable, or a member of it, is assigned to or has its address or a reference taken.
+pub struct Change<'t> {
+    pub member: Option<&'t str>,
+    pub by: Node<'t>,
+}
+
 pub struct Unit<'t> {
     pub source: &'t Expanded,
     pub functions: HashMap<&'t str, Vec<Node<'t>>>,
+    /// The functions that are in no other, in the order of the text.
+    outermost: Vec<Node<'t>>,
     pub kernels: Vec<Node<'t>>,
     /// Each variable or enumerator outside a function, with its declaration.
     pub globals: HashMap<&'t str, (Node<'t>, Declarator<'t>)>,
     /// The same for those inside functions, parameters too, in the order of the text.
     pub locals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
-    /// Where each variable, or a member of it, is assigned to, or has its address or a reference taken.
-    pub changes: HashMap<&'t str, Vec<Node<'t>>>,
+    /// By variable, in the order in which they end.
+    pub changes: HashMap<&'t str, Vec<Change<'t>>>,
     /// Each alias's type, or each structure.
     pub types: HashMap<&'t str, Node<'t>>,
     /// Each structure's definition, by the byte that it starts at.
@@ -108,10 +116,11 @@ pub struct Unit<'t> {
 impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
-        let (kernels, launches, parentheses, errors, lost) = Default::default();
+        let (outermost, kernels, launches, parentheses, errors, lost) = Default::default();
         let mut unit = Self {
             source,
             functions,
+            outermost,
             kernels,
             globals,
             locals,
@@ -123,15 +132,13 @@ impl<'t> Unit<'t> {
             errors,
             lost,
         };
-        let (mut function, mut calls) = (0..0, Vec::new());
+        let mut calls = Vec::new();
         for node in root.descendants() {
-            let is_outside = !function.contains(&node.start_byte());
+            let is_outside = unit.outermost.last().is_none_or(|it| it.end_byte() <= node.start_byte());
             match node.kind() {
                 _ if node.is_error() || node.is_missing() => unit.errors.push(node),
                 "function_definition" => {
-                    if is_outside {
-                        function = node.byte_range();
-                    }
+                    unit.outermost.extend(is_outside.then_some(node));
                     let name = unit.declarator(node.field("declarator")).name;
                     unit.functions.entry(name).or_default().push(node);
                 }
@@ -154,9 +161,11 @@ impl<'t> Unit<'t> {
                         unit.locals.entry(declarator.name).or_default().push((node, declarator));
                     }
                 }
-                "assignment_expression" => unit.add_change(node.field("left")),
-                "update_expression" => unit.add_change(node.field("argument")),
-                "pointer_expression" if node.operator() == "&" => unit.add_change(node.field("argument")),
+                "assignment_expression" => unit.add_change(node.field("left"), node),
+                "update_expression" => unit.add_change(node.field("argument"), node),
+                "pointer_expression" if node.operator() == "&" => {
+                    unit.add_change(node.field("argument"), node)
+                }
                 "enumerator" => {
                     let name = unit.declarator(node.field("name")).name;
                     unit.globals.insert(
@@ -185,6 +194,7 @@ impl<'t> Unit<'t> {
         }
         if !unit.launches.is_empty() {
             calls.into_iter().for_each(|call| unit.add_references(call));
+            unit.changes.values_mut().for_each(|all| all.sort_by_key(|it| it.by.end_byte()));
         }
         unit
     }
@@ -196,16 +206,23 @@ impl<'t> Unit<'t> {
         let arguments = call.field("arguments").map(Syntax::parts).unwrap_or_default();
         for (parameter, argument) in self.parameters(function).into_iter().zip(arguments) {
             if self.declarator(parameter.field("declarator")).is_reference && !self.has(parameter, "const") {
-                self.add_change(Some(argument));
+                self.add_change(Some(argument), call);
             }
         }
     }
 
-    fn add_change(&mut self, target: Option<Node<'t>>) {
-        if let Some(target) = target {
-            let variable = self.text(target).split('.').next().unwrap_or_default();
-            self.changes.entry(variable).or_default().push(target);
-        }
+    fn add_change(&mut self, target: Option<Node<'t>>, by: Node<'t>) {
+        let mut path = target.map_or("", |it| self.text(it)).split('.').map(str::trim);
+        self.changes
+            .entry(path.next().unwrap_or_default())
+            .or_default()
+            .push(Change { member: path.next(), by });
+    }
+
+    /// The outermost function that holds `node`. Asking each node for its parent would take far longer.
+    pub fn function_around(&self, node: Node) -> Option<Node<'t>> {
+        let before = self.outermost.partition_point(|it| it.start_byte() <= node.start_byte());
+        self.outermost[..before].last().copied().filter(|it| it.end_byte() >= node.end_byte())
     }
 
     fn add_kernel(&mut self, keyword: Node<'t>) {

@@ -11,7 +11,7 @@ use crate::unit::Syntax;
 use tree_sitter::Node;
 use warpbook::internal::Setting;
 
-const FUEL: usize = 200_000;
+const FUEL: usize = 1_000_000;
 
 impl<'t> Subject<'_, 't> {
     /// The value of `node` once the `settings` give this `block`, where whatever is not known is `n`.
@@ -28,8 +28,10 @@ impl<'t> Machine<'_, 't> {
     pub fn locate_on_host(&mut self, node: Node<'t>) -> Step<'t, Place> {
         let (unit, n) = (self.subject.unit, self.launch.n as f64);
         let unknown = |kind| Ok(Place::Value(Value::integer(n).converted(&kind)));
-        let names = unit.names_behind(Some(node));
-        let is_apart = self.settings.iter().all(|it| !names.contains(&it.name));
+        let settings = self.settings;
+        let is_apart =
+            || unit.names_behind(Some(node)).iter().all(|name| settings.iter().all(|it| it.name != *name));
+        self.read_nodes(node.descendant_count())?;
         let operands = ["left", "right"].map(|side| node.field(side));
         let found = match node.kind() {
             "identifier" | "type_identifier" => self.variable(node).map(Place::Value),
@@ -38,10 +40,10 @@ impl<'t> Machine<'_, 't> {
                 value.map(|it| Place::Value(it.converted(&Kind::Integer(UNSIGNED))))
             }
             "field_expression" | "subscript_expression" | "pointer_expression" => Err(Stop::Unknown(node)),
-            "call_expression" if is_apart && self.calls_source(node) => Err(Stop::Unknown(node)),
+            "call_expression" if self.calls_source(node) && is_apart() => Err(Stop::Unknown(node)),
             // A product of sizes would overflow, and a difference come to nothing.
             "binary_expression"
-                if is_apart && operands.iter().flatten().all(|it| unit.constant(*it).is_none()) =>
+                if operands.iter().flatten().all(|it| unit.constant(*it).is_none()) && is_apart() =>
             {
                 let [left, right] = [self.evaluate(operands[0])?, self.evaluate(operands[1])?];
                 return unknown(left.kind.wider(&right.kind));
@@ -49,7 +51,7 @@ impl<'t> Machine<'_, 't> {
             _ => self.locate(node),
         };
         match found {
-            Err(Stop::Unknown(_)) if is_apart => unknown(Kind::Integer(INT)),
+            Err(Stop::Unknown(_)) if is_apart() => unknown(Kind::Integer(INT)),
             found => found,
         }
     }

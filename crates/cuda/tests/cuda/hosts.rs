@@ -54,6 +54,7 @@ fn a_grid_that_rounds_up_follows_however_it_is_spelled() {
     for host in [
         "dim3 block(B); k<<<(n + block.x - 1) / block.x, block>>>(a, n);",
         "dim3 block, grid; block.x = B; grid.x = blocks(n, B); k<<<grid, block>>>(a, n);",
+        "int2 size = make_int2(n, m); k<<<blocks(size.y, B), B>>>(a, n);",
         "int grid; grid = n + B - 1; grid = grid / B; k<<<grid, B>>>(a, n); grid = 0;",
         "int grid; while (m--) { grid = blocks(n, B); k<<<grid, B>>>(a, n); grid = 0; }",
     ] {
@@ -76,6 +77,7 @@ fn a_grid_that_would_stay_behind_gets_no_flag_and_a_note() {
         "min(blocks(n, B), 65535)",
         "(int)((float)n / B + 0.5)",
         "elsewhere(n, B)",
+        &format!("{}blocks(n, B){}", "(".repeat(300), ")".repeat(300)),
     ];
     let lines = lines.map(|grid| (GUARDED, format!("k<<<{grid}, B>>>(a, n);")));
     let planes = ["blocks(n, B), blocks(n, 4)", "blocks(n, B), blocks(n, B)", "blocks(n, H), blocks(n, B)"];
@@ -134,6 +136,7 @@ fn dynamic_shared_memory_must_follow_too() {
 #[test]
 fn a_name_that_does_more_than_set_one_block_is_left_alone() {
     assert_has(flags(GUARDED, LAUNCH), "-DB=");
+    assert_has(advise(&program(GUARDED, &LAUNCH.repeat(33)), "k", 1024), "too many launches");
     for more in [
         "k<<<1, B>>>(a, B);",
         "k<<<blocks(n, B), 64>>>(a, n);",

@@ -194,8 +194,8 @@ impl<'t> Unit<'t> {
         }
         if !unit.launches.is_empty() {
             calls.into_iter().for_each(|call| unit.add_references(call));
-            unit.changes.values_mut().for_each(|all| all.sort_by_key(|it| it.by.end_byte()));
         }
+        unit.changes.values_mut().for_each(|all| all.sort_by_key(|it| it.by.end_byte()));
         unit
     }
 

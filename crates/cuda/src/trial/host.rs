@@ -64,7 +64,11 @@ impl<'t> Machine<'_, 't> {
     fn variable(&mut self, name: Node<'t>) -> Step<'t> {
         let unit = self.subject.unit;
         let definition = unit.definition(name, None);
-        let value = match self.tuned(unit.text(name)) {
+        // The same variable may have held another number before it was given the block's.
+        let origin = unit.constant(name).and_then(|it| it.origin);
+        let origin =
+            origin.filter(|it| self.settings.iter().any(|own| own.name == it.name && own.place == it.place));
+        let value = match origin.and_then(|it| self.tuned(&it.name)) {
             Some(side) => side,
             None if let Some(value) = definition.as_ref().and_then(|it| it.declarator.value) => {
                 self.evaluate(Some(value))?

@@ -164,7 +164,9 @@ fn a_launch_has_the_block_that_was_last_assigned() {
         assert_eq!(cell(&source, "k", 1024, "all_sizes"), block, "{host}");
     }
     let assigned = program(GUARDED, "int t;\nt = 64;\nk<<<blocks(n, t), t>>>(a, n);");
-    assert_has(advise(&assigned, "k", 1024), "on line 15");
+    assert_has(advise(&assigned, "k", 1024), " on line 15\n");
+    let early = program(GUARDED, "int t = 64, grid = blocks(n, t);\nt = 128; k<<<grid, t>>>(a, n);");
+    assert_has(advise(&early, "k", 1024), "may not follow a new value of t");
 }
 
 #[test]

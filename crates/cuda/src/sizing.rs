@@ -97,17 +97,23 @@ impl<'t> Sizing<'_, 't> {
     fn covering(&self, axis: usize, count: &Formula, samples: &[Sample]) -> Option<Vec<Rule>> {
         let [.., half, largest] = samples else { return None };
         let (block, grid) = largest.sides[0];
+        if largest.stays_at(grid) {
+            return None;
+        }
         // The host's sizes are not the kernel's, so its grid shows how they are related.
         let slope = block * (grid - half.sides[0].1) / half.n as f64;
         let margin = if count.grows() { count.at(0.0, self.own) } else { 0.0 };
         let needed = |n: u64| (slope * n as f64 + margin).floor();
-        if !largest.stays_at(grid) && samples.iter().all(|it| it.rounds_up(needed(it.n))) {
+        if samples.iter().all(|it| it.rounds_up(needed(it.n))) {
             return Some(Vec::new());
         }
 
         // With one thread in a block, the grid is what the host divides.
         let counts = samples.iter().map(|it| self.grid(axis, [1; 3], it.n)).collect::<Option<Vec<_>>>()?;
-        let is_exact = !largest.stays_at(grid) && margin == 0.0 && counts.last() == Some(&(block * grid));
+        let is_exact = margin == 0.0 && counts.last() == Some(&(block * grid));
+        if !is_exact || !samples.iter().zip(&counts).all(|(it, count)| it.rounds_down(*count)) {
+            return None;
+        }
         let mut divided = vec![count.clone()];
         divided.extend((counts.first() == counts.last()).then(|| Formula::from(counts[0])));
         divided.dedup();
@@ -118,8 +124,7 @@ impl<'t> Sizing<'_, 't> {
             Vec::from_iter(divided.iter().map(Formula::to_string)).join(" and ")
         );
         let rule = |whole| Rule { limit: Limit::Divides(axis, whole), why: why.clone() };
-        (is_exact && samples.iter().zip(counts).all(|(it, count)| it.rounds_down(count)))
-            .then(|| divided.into_iter().map(rule).collect())
+        Some(divided.into_iter().map(rule).collect())
     }
 
     /// Whether the launch passes as much shared memory as each of the `blocks` needs, if that is known.

@@ -47,6 +47,9 @@ impl Expanded {
     /// Marks these `defaults` as open to `-D`, unless the code has another use for the name, which the flag
     /// would replace too.
     pub(super) fn offer_flags(&mut self, defaults: &[usize]) {
+        if defaults.is_empty() {
+            return;
+        }
         let mut open =
             HashMap::<_, _>::from_iter(defaults.iter().map(|&at| (self.origins[at].name.clone(), at)));
         for word in self.text.split(|c| !is_word(c)).filter(|it| !it.is_empty()) {

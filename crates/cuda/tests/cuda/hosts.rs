@@ -1,6 +1,6 @@
 //! Whether the host code would follow a new value of the name that sets a block.
 
-use super::{advise, assert_has, cell, edited::edits, emulated::execute};
+use super::{advise, assert_has, cell, edited::edits, emulated::execute, widths};
 use warpbook_cuda::Source;
 
 const GUARDED: &str = "if (x < n) a[x] = 0;";
@@ -98,15 +98,16 @@ fn a_grid_that_would_stay_behind_gets_no_flag_and_a_note() {
 
 #[test]
 fn a_grid_that_rounds_down_needs_a_block_that_divides() {
-    let widths = |grid: &str, n| {
-        let advice = advise(&program(GUARDED, &format!("k<<<{grid}, B>>>(a, n);")), "k", n);
-        assert_has(&advice, "the launch on line 14 rounds its grid down");
-        advice.candidates().unwrap().sort(&["block_x"]).unwrap().numbers("block_x").unwrap()
-    };
-    for grid in ["n / B", "ceil(n / B)", "(size_t)(ceil((float)n) / (float)B)"] {
-        assert_eq!(widths(grid, 192), [32.0, 64.0]);
+    for (grid, n, legal) in [
+        ("n / B", 192, &[32.0, 64.0][..]),
+        ("ceil(n / B)", 192, &[32.0, 64.0]),
+        ("(size_t)(ceil((float)n) / (float)B)", 192, &[32.0, 64.0]),
+        ("384 / B", 1024, &[32.0, 64.0, 128.0]),
+    ] {
+        let source = program(GUARDED, &format!("k<<<{grid}, B>>>(a, n);"));
+        assert_has(advise(&source, "k", n), "the launch on line 14 rounds its grid down");
+        assert_eq!(widths(&source, n), legal);
     }
-    assert_eq!(widths("384 / B", 1024), [32.0, 64.0, 128.0]);
 }
 
 #[test]
@@ -136,6 +137,10 @@ fn dynamic_shared_memory_must_follow_too() {
 #[test]
 fn a_name_that_does_more_than_set_one_block_is_left_alone() {
     assert_has(flags(GUARDED, LAUNCH), "-DB=");
+    // A new value would change the problem, even where the grid follows.
+    for grid in ["1", "blocks(n, B)"] {
+        assert_eq!(flags(GUARDED, &format!("k<<<{grid}, B>>>(a, B);")), "");
+    }
     assert_has(advise(&program(GUARDED, &LAUNCH.repeat(33)), "k", 1024), "too many launches");
     for more in [
         "k<<<1, B>>>(a, B);",

@@ -1,6 +1,6 @@
 //! What may be launched, and how the advice says to do it.
 
-use super::{advise, assert_has, cell, with_body};
+use super::{advise, assert_has, cell, widths, with_body};
 use warpbook::prelude::*;
 use warpbook_cuda::Source;
 
@@ -9,10 +9,6 @@ const TILED: &str = "__global__ void k(float *a, int n) {
     if (x < n && y < n) a[y * n + x] = 0;
 }";
 const FREE: &str = "__global__ void k(float *a, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) a[i] = 0; }";
-
-fn widths(source: &Source, n: u64) -> Vec<f64> {
-    advise(source, "k", n).candidates().unwrap().sort(&["block_x"]).unwrap().numbers("block_x").unwrap()
-}
 
 #[test]
 fn the_grid_covers_what_the_bounds_check_lets_through() {

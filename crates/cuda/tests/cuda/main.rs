@@ -34,6 +34,11 @@ fn cell(source: &Source, name: &str, n: u64, column: &str) -> String {
     advise(source, name, n).table().unwrap().strings(column).unwrap().remove(0)
 }
 
+/// The x of each block that is legal for `k`, in order.
+fn widths(source: &Source, n: u64) -> Vec<f64> {
+    advise(source, "k", n).candidates().unwrap().sort(&["block_x"]).unwrap().numbers("block_x").unwrap()
+}
+
 #[track_caller]
 fn assert_has(text: impl ToString, expected: &str) {
     assert!(text.to_string().contains(expected), "{:?} lacks {expected:?}", text.to_string());

@@ -25,7 +25,7 @@ impl<'t> Unit<'t> {
     /// The local or constant that `name` refers to. Any function could change another global.
     fn declaration(&self, name: Node<'t>, function: Option<Node<'t>>) -> Option<&(Node<'t>, Declarator<'t>)> {
         let wanted = self.text(name);
-        let Some(function) = function else { return self.globals.get(wanted) };
+        let Some(function) = function else { return self.global(wanted) };
         let is_in_scope = |(node, declarator): &&(Node, Declarator)| {
             (function.start_byte()..name.start_byte()).contains(&self.offset(declarator.name))
                 && (node.kind() != "declaration"
@@ -35,7 +35,7 @@ impl<'t> Unit<'t> {
             node.kind() == "enumerator" || self.has(*node, "const") || self.has(*node, "constexpr")
         };
         let local = self.locals.get(wanted).and_then(|all| all.iter().rfind(is_in_scope));
-        local.or_else(|| self.globals.get(wanted).filter(is_constant))
+        local.or_else(|| self.global(wanted).filter(is_constant))
     }
 
     /// What gave `name`, or this `member` of it, its value. `None` if that depends on the path taken.

@@ -213,10 +213,11 @@ impl<'t> Instance<'t> {
                 named.extend(launch.grid_names.iter().chain(&launch.passed_names).cloned());
             }
         }
-        if let Some(failure) = &free.failure {
+        let roots = Vec::from_iter(self.arguments.iter().map(|it| it.node).chain([self.node]));
+        if let Some(failure) = free.failure.take().or_else(|| self.unit.hidden_effect(&roots)) {
             // What was seen of a kernel that could not be followed is not the whole, so none of it is kept.
             return Found {
-                facts: Facts { freedom: Freedom::Unknown(failure.clone()), ..Facts::default() },
+                facts: Facts { freedom: Freedom::Unknown(failure), ..Facts::default() },
                 named,
                 untuned: None,
             };
@@ -302,7 +303,7 @@ fn reconcile(found: &[Found], at: usize) -> Facts {
 }
 
 pub fn all<'t>(unit: &'t Unit<'t>, source: &'t Source) -> Vec<Facts> {
-    let analyse = |(name, instance): (String, Instance)| {
+    let analyse = |(name, instance): (String, Instance<'t>)| {
         let node = instance.node;
         let (mut one, (file, line)) = (instance.analyse(), unit.position(node));
         let counts = if node.has_error() { Vec::new() } else { counts::of(unit, node) };

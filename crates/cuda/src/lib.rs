@@ -22,14 +22,16 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-mod casts;
 mod counts;
 mod definition;
+mod effects;
 mod kernels;
 mod launch;
 mod poly;
 mod preprocess;
 mod registers;
+mod repairs;
+mod scopes;
 mod sizing;
 mod trial;
 mod types;
@@ -41,6 +43,9 @@ use std::path::{Path, PathBuf};
 use tree_sitter::{Node, Parser, Tree};
 use unit::Unit;
 use warpbook::{Error, ErrorKind, Result, Table, model::Kernel, prelude::Device};
+
+/// One repair of what the parser misreads can bring another to light.
+const MAX_REPAIRS: usize = 3;
 
 /// CUDA or HIP source, and how it would be compiled.
 #[derive(Clone)]
@@ -117,11 +122,14 @@ impl Source {
     /// A kernel that cannot be analysed is among them, and its advice says why. It is an error if there is
     /// none, or none without a syntax error.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
-        let expanded = preprocess::run(self)?;
-        let tree = parse(&expanded)?;
-        let unit = Unit::new(&expanded, tree.root_node());
-        match unit.with_plain_casts() {
-            Some(plain) => self.kernels_in(&Unit::new(&plain, parse(&plain)?.root_node())),
+        self.parse_and_read(&preprocess::run(self)?, MAX_REPAIRS)
+    }
+
+    fn parse_and_read(&self, expanded: &Expanded, repairs: usize) -> Result<Vec<Kernel>> {
+        let tree = parse(expanded)?;
+        let unit = Unit::new(expanded, tree.root_node());
+        match (repairs > 0).then(|| unit.repaired()).flatten() {
+            Some(repaired) => self.parse_and_read(&repaired, repairs - 1),
             None => self.kernels_in(&unit),
         }
     }
@@ -191,7 +199,9 @@ impl Source {
 fn parse(source: &Expanded) -> Result<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_cuda::LANGUAGE.into()).map_err(Error::invalid)?;
-    parser.parse(&source.text, None).ok_or_else(|| Error::invalid("the parser gave up"))
+    // Host code and tables can run to megabytes, and say nothing without a kernel.
+    let text = if source.text.contains("__global__") { &source.text } else { "" };
+    parser.parse(text, None).ok_or_else(|| Error::invalid("the parser gave up"))
 }
 
 impl std::fmt::Debug for Source {

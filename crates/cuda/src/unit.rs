@@ -1,8 +1,11 @@
 //! A parsed file: its functions, variables and types by name.
 
-use crate::{casts::QUALIFIER, preprocess::Expanded};
+use crate::{effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope};
 use foldhash::fast::FixedState;
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 use tree_sitter::{Language, Node};
 
 /// The grammar's fields by name, which tree-sitter would search for one by one at each use.
@@ -94,9 +97,11 @@ pub struct Unit<'t> {
     outermost: Vec<Node<'t>>,
     pub kernels: Vec<Node<'t>>,
     /// Each variable or enumerator outside a function, with its declaration.
-    pub globals: HashMap<&'t str, (Node<'t>, Declarator<'t>)>,
+    pub globals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
     /// The same for those inside functions, parameters too, in the order of the text.
     pub locals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
+    /// The members of all structures, and whether any of that name is a pointer.
+    pub fields: HashMap<&'t str, bool>,
     /// By variable, in the order in which they end.
     pub changes: HashMap<&'t str, Vec<Change<'t>>>,
     /// Each alias's type, or each structure.
@@ -107,6 +112,12 @@ pub struct Unit<'t> {
     pub launches: Vec<Node<'t>>,
     /// Expressions in parentheses, in the order of the text.
     pub parentheses: Vec<Node<'t>>,
+    /// What was read as casts and as lists of template arguments, in the same order.
+    pub suspects: Vec<Node<'t>>,
+    pub scopes: Vec<Scope<'t>>,
+    /// The namespaces that some `using` names.
+    pub opened: HashSet<&'t str>,
+    pub known: Known<'t>,
     /// Where the parser lost its way.
     pub errors: Vec<Node<'t>>,
     /// Each `__global__` that is in no function or declaration that could be parsed.
@@ -117,8 +128,14 @@ impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
         let (outermost, kernels, launches, parentheses, errors, lost) = Default::default();
+        let (fields, suspects, scopes, opened, known) = Default::default();
         let mut unit = Self {
             source,
+            fields,
+            suspects,
+            scopes,
+            opened,
+            known,
             functions,
             outermost,
             kernels,
@@ -153,7 +170,9 @@ impl<'t> Unit<'t> {
                     let declarators =
                         node.fields("declarator").into_iter().map(|it| unit.declarator(Some(it)));
                     let variables: Vec<_> = declarators.filter(|it| it.parameters.is_none()).collect();
-                    unit.globals.extend(variables.into_iter().map(|it| (it.name, (node, it))));
+                    variables
+                        .into_iter()
+                        .for_each(|it| unit.globals.entry(it.name).or_default().push((node, it)));
                 }
                 "declaration" | "parameter_declaration" | "optional_parameter_declaration" if !is_outside => {
                     for declarator in node.fields("declarator") {
@@ -168,11 +187,21 @@ impl<'t> Unit<'t> {
                 }
                 "enumerator" => {
                     let name = unit.declarator(node.field("name")).name;
-                    unit.globals.insert(
-                        name,
-                        (node, Declarator { name, value: node.field("value"), ..Default::default() }),
-                    );
+                    let declarator = Declarator { name, value: node.field("value"), ..Default::default() };
+                    unit.globals.entry(name).or_default().push((node, declarator));
                 }
+                "field_declaration" => {
+                    for declarator in node.fields("declarator") {
+                        let declarator = unit.declarator(Some(declarator));
+                        *unit.fields.entry(declarator.name).or_default() |= declarator.pointers > 0;
+                    }
+                }
+                "template_argument_list" | "cast_expression" => unit.suspects.push(node),
+                "namespace_definition" => unit.add_scope(node),
+                "enum_specifier" if unit.has(node, "class") || unit.has(node, "struct") => {
+                    unit.add_scope(node)
+                }
+                "using_declaration" => unit.opened.extend(unit.text(node).split([' ', '\n', ':', ';'])),
                 "type_definition" | "alias_declaration" => {
                     let name = unit.declarator(node.field("declarator").or(node.field("name"))).name;
                     let meaning = node.field("type").filter(|it| {
@@ -187,6 +216,7 @@ impl<'t> Unit<'t> {
                     let name = unit.declarator(node.field("name")).name;
                     unit.types.insert(name, node);
                     unit.structures.insert(node.start_byte(), node);
+                    unit.add_scope(node);
                 }
                 _ if node.child_count() == 0 && unit.text(node) == "__global__" => unit.add_kernel(node),
                 _ => {}
@@ -205,10 +235,22 @@ impl<'t> Unit<'t> {
         let Some(&function) = self.functions.get(name).and_then(|all| all.first()) else { return };
         let arguments = call.field("arguments").map(Syntax::parts).unwrap_or_default();
         for (parameter, argument) in self.parameters(function).into_iter().zip(arguments) {
-            if self.declarator(parameter.field("declarator")).is_reference && !self.has(parameter, "const") {
+            if self.is_changeable(parameter) {
                 self.add_change(Some(argument), call);
             }
         }
+    }
+
+    /// Whether a function can change what it is given for `parameter`.
+    pub fn is_changeable(&self, parameter: Node<'t>) -> bool {
+        self.declarator(parameter.field("declarator")).is_reference && !self.has(parameter, "const")
+    }
+
+    /// The first variable or parameter called `name` that `function` declares.
+    pub fn local(&self, name: &str, function: Node) -> Option<&(Node<'t>, Declarator<'t>)> {
+        let all = self.locals.get(name)?;
+        let first = all.get(all.partition_point(|it| it.0.start_byte() < function.start_byte()))?;
+        (first.0.start_byte() < function.end_byte()).then_some(first)
     }
 
     fn add_change(&mut self, target: Option<Node<'t>>, by: Node<'t>) {
@@ -250,7 +292,8 @@ impl<'t> Unit<'t> {
 
     /// The text of `node` on one short line.
     pub fn quote(&self, node: Node) -> String {
-        let line = self.text(node).replace(QUALIFIER, "").split_whitespace().collect::<Vec<_>>().join(" ");
+        let written = ADDITIONS.iter().fold(self.text(node).to_owned(), |text, it| text.replace(it, ""));
+        let line = written.split_whitespace().collect::<Vec<_>>().join(" ");
         if line.chars().count() > 60 { line.chars().take(59).chain(['…']).collect() } else { line }
     }
 
@@ -331,30 +374,13 @@ impl<'t> Unit<'t> {
         }
     }
 
-    /// The functions called `name` that device code, or host code, can call with so many `arguments`.
-    pub fn overloads(&self, name: &str, arguments: usize, on_host: bool) -> impl Iterator<Item = Node<'t>> {
-        let fits = move |it: &Node<'t>| {
-            let parameters = self.parameters(*it);
-            let needed = parameters.iter().filter(|it| it.kind() == "parameter_declaration").count();
-            (needed..=parameters.len()).contains(&arguments)
-                && it.within("field_declaration_list").is_none()
-                && (on_host || self.has(*it, "__device__") || self.has(*it, "constexpr"))
-        };
-        self.functions.get(name).into_iter().flatten().copied().filter(fits)
-    }
-
-    /// The first definition that such code could reach by calling `function`.
-    pub fn called(&self, function: Node<'t>, arguments: usize, on_host: bool) -> Option<Node<'t>> {
-        let is_library = function.kind() == "qualified_identifier"
-            && ["cg::", "cooperative_groups::", "std::"].iter().any(|it| self.text(function).starts_with(it));
-        self.overloads(self.callee(function).0, arguments, on_host).next().filter(|_| !is_library)
+    pub fn is_dynamic_shared(&self, node: Node) -> bool {
+        node.kind() == "declaration" && self.has(node, "extern") && self.has(node, "__shared__")
     }
 
     /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.
     pub fn wrapped_shared(&self, structure: &str) -> Option<Node<'t>> {
-        let is_dynamic =
-            |it: &Node| it.kind() == "declaration" && self.has(*it, "extern") && self.has(*it, "__shared__");
-        self.types.get(structure)?.descendants().into_iter().find(is_dynamic)
+        self.types.get(structure)?.descendants().into_iter().find(|it| self.is_dynamic_shared(*it))
     }
 
     /// The name and value in `tile<32> warp = …;`, which parses as two comparisons.

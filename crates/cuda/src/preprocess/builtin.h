@@ -17,7 +17,27 @@
 #define __declspec(list)
 #define __maxnreg__(count)
 #define _Pragma(text)
+#define __typeof__ decltype
+#define typeof(value) decltype(value)
 #define __launch_bounds__(threads, ...) __launch_bounds__(threads)
+
+// From <stdint.h>.
+#define UINT8_C(number) number
+#define UINT16_C(number) number
+#define INT32_C(number) number
+#define UINT32_C(number) number##U
+#define INT64_C(number) number##LL
+#define UINT64_C(number) number##ULL
+
+// Operators that C++ also spells in words.
+#define and &&
+#define or ||
+#define not !
+#define not_eq !=
+#define bitand &
+#define bitor |
+#define xor ^
+#define compl ~
 
 // HIP, in CUDA's spelling.
 #define hipThreadIdx_x threadIdx.x

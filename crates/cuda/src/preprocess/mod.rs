@@ -7,7 +7,7 @@ mod lex;
 mod output;
 
 pub use condition::fold;
-pub use lex::integer;
+pub use lex::{integer, is_word};
 pub use output::{Expanded, Origin};
 
 use crate::Source;

@@ -58,12 +58,17 @@ impl Expanded {
         open.into_values().for_each(|at| self.origins[at].place = None);
     }
 
-    /// A copy with `word` at each of `offsets`, which are in order.
-    pub fn with_inserted(&self, word: &str, offsets: &[usize]) -> Self {
-        let moved = |offset: usize| offset + word.len() * offsets.partition_point(|it| *it < offset);
-        let edges = [&[0], offsets, &[self.text.len()]].concat();
+    /// A copy with each of the `additions` at its offset. They are in order.
+    pub fn with_inserted(&self, additions: &[(usize, &str)]) -> Self {
+        let (mut text, mut copied, mut growth) = (String::new(), 0, vec![0]);
+        for &(offset, addition) in additions {
+            text.extend([&self.text[copied..offset], addition]);
+            copied = offset;
+            growth.push(text.len() - offset);
+        }
+        let moved = |offset: usize| offset + growth[additions.partition_point(|it| it.0 < offset)];
         Self {
-            text: Vec::from_iter(edges.windows(2).map(|it| &self.text[it[0]..it[1]])).join(word),
+            text: text + &self.text[copied..],
             lines: self.lines.iter().map(|&(offset, file, line)| (moved(offset), file, line)).collect(),
             numbers: self.numbers.iter().map(|(offset, origin)| (moved(*offset), *origin)).collect(),
             ..self.clone()

@@ -9,7 +9,6 @@ use super::{
 use crate::{
     types::{Class, UNKNOWN},
     unit::{Syntax, with_defaults},
-    walk::is_standard,
 };
 use std::mem::replace;
 use tree_sitter::Node;
@@ -61,8 +60,8 @@ impl<'t> Machine<'_, 't> {
         if name.ends_with("_cast") && !given.is_empty() {
             let value = self.evaluate(arguments.first().copied())?;
             Ok(self.cast(value, given.first().copied()))
-        } else if unit.called(function, arguments.len(), self.host_block.is_some()).is_some()
-            && !is_standard(name)
+        } else if !unit.overloads(name, arguments.len(), self.host_block.is_some()).is_empty()
+            && !unit.is_mathematical(name)
         {
             let places = arguments.iter().map(|it| self.place(*it)).collect::<Step<Vec<_>>>()?;
             self.dispatch(name, &given, &places, node)
@@ -101,16 +100,18 @@ impl<'t> Machine<'_, 't> {
                 _ => Some(2),
             }
         };
-        let rated = unit.overloads(name, arguments.len(), self.host_block.is_some()).filter_map(|function| {
-            Some((
-                unit.parameters(function)
-                    .into_iter()
-                    .zip(arguments)
-                    .map(conversions)
-                    .sum::<Option<usize>>()?,
-                function,
-            ))
-        });
+        let rated = unit.overloads(name, arguments.len(), self.host_block.is_some()).into_iter().filter_map(
+            |function| {
+                Some((
+                    unit.parameters(function)
+                        .into_iter()
+                        .zip(arguments)
+                        .map(conversions)
+                        .sum::<Option<usize>>()?,
+                    function,
+                ))
+            },
+        );
         rated.min_by_key(|it| it.0).map(|it| it.1)
     }
 

@@ -124,7 +124,7 @@ impl<'t> Machine<'_, 't> {
             Some((_, place)) => return Ok(place.clone()),
             None => {}
         }
-        let global = unit.globals.get(name).filter(|_| source.sizes.iter().all(|size| size != name));
+        let global = unit.global(name).filter(|_| source.sizes.iter().all(|size| size != name));
         Ok(Place::Value(match global {
             _ if name == "warpSize" => Value::integer(source.warp_size.into()),
             _ if let Some(side) = self.tuned(name) => side,
@@ -195,8 +195,8 @@ impl<'t> Machine<'_, 't> {
                 let (left, right) = (self.evaluate(node.field("left"))?, node.field("right"));
                 let settled = |truth: bool| Err(Value::integer(truth.into()));
                 match node.operator() {
-                    "&&" | "and" => Some(self.choose(&left, [settled(false), Ok(right)])?.truth()),
-                    "||" | "or" => Some(self.choose(&left, [Ok(right), settled(true)])?.truth()),
+                    "&&" => Some(self.choose(&left, [settled(false), Ok(right)])?.truth()),
+                    "||" => Some(self.choose(&left, [Ok(right), settled(true)])?.truth()),
                     operator => match self.evaluate(right)? {
                         right if left.is_structure() || right.is_structure() => {
                             Some(self.overloaded(&[left, right].map(Place::Value), node)?)
@@ -212,7 +212,7 @@ impl<'t> Machine<'_, 't> {
                 let value = self.evaluate(node.field("argument"))?;
                 match node.operator() {
                     _ if value.is_structure() => Some(self.overloaded(&[Place::Value(value)], node)?),
-                    "!" | "not" => value.binary("==", &Value::default()),
+                    "!" => value.binary("==", &Value::default()),
                     "~" => Value::integer(-1.0).binary("-", &value),
                     sign => Value::default().binary(sign, &value),
                 }

@@ -3,66 +3,16 @@
 use super::{
     Walker,
     dependence::*,
+    library,
     memory::Place,
     value::{Group, Value},
 };
 use crate::{
     poly::{Atom, Poly},
+    types::Type,
     unit::Syntax,
 };
 use tree_sitter::Node;
-
-/// Functions of their arguments alone, each also with `f`, `l` or `ll` after it or `__` before.
-const PURE: &str = "abs acos acosh asin asinh atan atan2 atanh brev byte_perm cbrt clamp clz copysign cos cosh cospi \
-    cross dot erf erfc erfinv exp exp10 exp2 expm1 fabs fdim fdivide ffs fma fmax fmin fmod frac hypot ilogb isfinite \
-    isinf isnan labs ldexp length lerp lgamma llabs llrint log log10 log1p log2 logb lrint lround mul64hi mulhi nan \
-    nearbyint nextafter norm3d normalize normcdf popc pow rcbrt remainder rint round rsqrt sad saturate signbit sin \
-    sinh sinpi sqrt tan tanh tgamma trunc umul64hi umulhi usad dp4a clock clock64 epsilon infinity lowest";
-/// The beginnings of whole families of them.
-const PURE_FAMILIES: [&str; 27] = [
-    "make_",
-    "tex1D",
-    "tex2D",
-    "tex3D",
-    "texCubemap",
-    "cuC",
-    "__float",
-    "__double",
-    "__half",
-    "__int",
-    "__uint",
-    "__ll2",
-    "__ull2",
-    "__bfloat",
-    "__low",
-    "__high",
-    "__h",
-    "h2",
-    "__fadd",
-    "__fsub",
-    "__fmul",
-    "__fdiv",
-    "__fma",
-    "__fsqrt",
-    "__frcp",
-    "__dadd",
-    "__dmul",
-];
-/// Functions that also change what their pointer arguments point to.
-const IN_PLACE: [&str; 8] = ["sincos", "__sincos", "modf", "frexp", "curand", "hiprand", "memcpy", "memset"];
-const WARP_WIDE: [&str; 7] =
-    ["__shfl", "__ballot", "__any", "__all", "__match_", "__reduce_", "__activemask"];
-
-/// Whether `name` is one of the mathematical functions.
-pub fn is_standard(name: &str) -> bool {
-    let bare = name.trim_start_matches("__");
-    let spellings = [Some(bare), bare.strip_suffix('f'), bare.strip_suffix('l'), bare.strip_suffix("ll")];
-    PURE.split_whitespace().any(|pure| spellings.contains(&Some(pure))) || matches!(name, "min" | "max")
-}
-
-fn starts(name: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| name.starts_with(prefix))
-}
 
 impl<'t> Walker<'t> {
     /// The value of a call to a built-in function, if `name` is one.
@@ -76,6 +26,11 @@ impl<'t> Walker<'t> {
         let (first, second) = (arguments.first().copied(), arguments.get(1).copied());
         Some(match name {
             "__syncthreads" | "sync" | "synchronize" => self.barrier(),
+            "__syncthreads_count" | "__syncthreads_and" | "__syncthreads_or" => {
+                self.object(node, "takes a vote of the whole block");
+                self.barrier();
+                self.blend(arguments)
+            }
             "__syncwarp" => self.exchange(&[], node),
             "__threadfence"
             | "__threadfence_block"
@@ -135,12 +90,17 @@ impl<'t> Walker<'t> {
             "reduce" if matches!(self.evaluate(first), Value::Group(Group::Tile(_))) => {
                 self.exchange(arguments.get(1..2)?, node)
             }
-            _ if starts(name, &WARP_WIDE) => self.exchange(arguments, node),
+            _ if library::is_warp_wide(name) => self.exchange(arguments, node),
             _ if name.starts_with("atomic") || name == "unsafeAtomicAdd" => {
                 self.atomic(name, arguments, node)?
             }
-            _ if starts(name, &IN_PLACE) => self.in_place(name, arguments, node),
-            _ if is_standard(name) || starts(name, &PURE_FAMILIES) => {
+            _ if library::is_in_place(name) => self.in_place(name, arguments, node),
+            _ if let Some(vector) =
+                name.strip_prefix("make_").and_then(|it| self.vector(Type::builtin(it)?, arguments)) =>
+            {
+                vector
+            }
+            _ if library::is_pure(name) => {
                 self.spend(4.0);
                 self.blend(arguments)
             }
@@ -205,7 +165,7 @@ impl<'t> Walker<'t> {
         if name.ends_with("rand_init") {
             self.record.seeds.extend(inputs.iter().map(|it| (node, it.clone())));
         }
-        self.spend(8.0);
+        self.spend(if places.is_empty() { 4.0 } else { 8.0 });
         let result = Value::Number(self.opaque(&Vec::from_iter(&inputs), 0));
         places.iter().for_each(|(place, argument)| self.write(place, &result, *argument));
         result
@@ -218,13 +178,15 @@ impl<'t> Walker<'t> {
             Value::Group(group) => self.group_method(group, name, arguments, node),
             _ => None,
         };
-        known.unwrap_or_else(|| {
-            self.fail(
-                node,
-                &format!("calls the method `{}`, which cannot be followed", self.unit.quote(function)),
-            );
-            Value::default()
-        })
+        known.unwrap_or_else(|| self.refuse_method(function, node))
+    }
+
+    pub(super) fn refuse_method(&mut self, function: Node<'t>, node: Node<'t>) -> Value {
+        self.fail(
+            node,
+            &format!("calls the method `{}`, which cannot be followed", self.unit.quote(function)),
+        );
+        Value::default()
     }
 
     fn group_method(
@@ -254,7 +216,9 @@ impl<'t> Walker<'t> {
                 (&thread - &Atom::Lane(width).into()).scaled(1.0 / f64::from(width))
             }
             (Group::Tile(width), "meta_group_size") => side.scaled(1.0 / f64::from(width)),
-            (Group::Tile(_), _) if starts(name, &["shfl", "sync", "any", "all", "ballot"]) => {
+            (Group::Tile(_), _)
+                if ["shfl", "sync", "any", "all", "ballot"].iter().any(|it| name.starts_with(it)) =>
+            {
                 return Some(self.exchange(arguments, node));
             }
             _ => return None,

@@ -3,6 +3,7 @@
 use super::{
     Frame, Walker,
     dependence::Dependence,
+    library,
     value::{Kind, Value},
 };
 use crate::{
@@ -12,11 +13,6 @@ use crate::{
 use tree_sitter::Node;
 
 const MAX_CALLS: usize = 12;
-/// What in inline PTX would make threads depend on each other or on their place.
-const COOPERATIVE_PTX: [&str; 14] = [
-    "%tid", "%ntid", "%ctaid", "%lane", "%warp", "shfl", "vote", "bar", "mma", "matrix", "shared", "st.",
-    "red.", "atom.",
-];
 
 impl<'t> Walker<'t> {
     pub(super) fn call(&mut self, node: Node<'t>) -> Value {
@@ -37,21 +33,27 @@ impl<'t> Walker<'t> {
             );
             return Value::default();
         }
-        match unit.called(function, arguments.len(), false) {
+        let overloads = unit.overloads(name, arguments.len(), false);
+        let is_method = unit.qualifiers(name).pop().is_some_and(|it| unit.is_type(it, &self.frame.types));
+        match () {
             _ if name.ends_with("_cast") && !given.is_empty() => {
                 let value = self.evaluate(arguments.first().copied());
                 self.cast(value, given.first().copied(), node)
             }
-            // An overload for vectors is as pure as the function that it is named after.
-            Some(definition) if !super::builtin::is_standard(name) => {
-                self.inline(definition, &given, &arguments, node)
+            _ if is_method && !unit.is_mathematical(name) && !unit.is_type(name, &[]) => {
+                self.refuse_method(function, node)
+            }
+            _ if !overloads.is_empty() && !unit.is_mathematical(name) => {
+                self.call_any(overloads, &given, &arguments, node)
             }
             _ if arguments.is_empty()
                 && let Some(address) = self.wrapped_shared(name, &given) =>
             {
                 address
             }
-            _ if unit.is_type(name, &self.frame.types) => self.evaluate(node.field("arguments")),
+            _ if unit.is_type(name, &self.frame.types) => self
+                .vector(unit.type_of(Some(function), &self.frame.types), &arguments)
+                .unwrap_or_else(|| self.evaluate(node.field("arguments"))),
             _ => self.builtin(name, &given, &arguments, node).unwrap_or_else(|| {
                 let missing = unit.source.missing.iter().filter(|it| it.contains('.') && !is_system(it));
                 let missing = Vec::from_iter(missing.take(4).map(String::as_str)).join(", ");
@@ -67,7 +69,7 @@ impl<'t> Walker<'t> {
     }
 
     /// The dynamic shared memory that a structure such as `SharedMemory<T>()` converts to.
-    fn wrapped_shared(&mut self, name: &str, given: &[Node<'t>]) -> Option<Value> {
+    pub(super) fn wrapped_shared(&mut self, name: &str, given: &[Node<'t>]) -> Option<Value> {
         let declaration = self.unit.wrapped_shared(name)?;
         let address = self.array(declaration, &self.unit.declarator(declaration.field("declarator")), true);
         Some(self.repoint(
@@ -75,6 +77,50 @@ impl<'t> Walker<'t> {
             self.unit.type_of(given.first().copied(), &self.frame.types).bytes,
             declaration,
         ))
+    }
+
+    /// Values have no types here, so any of the `overloads` could be the one. The first stands for those that
+    /// use their block as it does, and those that only calculate each add to the result.
+    fn call_any(
+        &mut self,
+        mut overloads: Vec<Node<'t>>,
+        given: &[Node<'t>],
+        arguments: &[Node<'t>],
+        node: Node<'t>,
+    ) -> Value {
+        // One overload often hands on to another. With template arguments, it is more likely to recurse.
+        if given.is_empty() && overloads.iter().any(|it| !self.calls.contains(it)) {
+            overloads.retain(|it| !self.calls.contains(it));
+        }
+        let (unit, first, mut others) = (self.unit, overloads[0], Vec::new());
+        for &other in &overloads[1..] {
+            let effects = unit.effects(&[other]);
+            if effects.on_block != unit.effects(&[first]).on_block {
+                let (name, places) = (
+                    unit.declarator(first.field("declarator")).name,
+                    [first, other].map(|it| unit.place(it)),
+                );
+                self.fail(
+                    node,
+                    &format!(
+                        "could call the {name} on {}, which use their block in different ways",
+                        places.join(" or that on ")
+                    ),
+                );
+            } else if effects.first.is_none() && self.failure.is_none() {
+                let before = self.variables.clone();
+                let value = self.rehearse(|this| this.inline(other, given, arguments, node));
+                let after = std::mem::replace(&mut self.variables, before);
+                // One that cannot take these arguments is not the one.
+                others.extend(self.failure.take().is_none().then_some((value, after)));
+            }
+        }
+        let mut value = self.inline(first, given, arguments, node);
+        for (other, variables) in others {
+            value = self.merge(&value, &other, &Dependence::default(), node);
+            self.merge_variables(&variables, &Dependence::default(), node);
+        }
+        value
     }
 
     fn inline(
@@ -87,7 +133,7 @@ impl<'t> Walker<'t> {
         let unit = self.unit;
         if let Some(error) = unit.error_in(function) {
             self.fail(error, &format!("has a {}", unit.complaint(error)));
-        } else if self.calls >= MAX_CALLS {
+        } else if self.calls.len() >= MAX_CALLS {
             self.fail(node, "calls functions that recurse, or nest too deeply to follow");
         }
         if self.failure.is_some() {
@@ -113,13 +159,13 @@ impl<'t> Walker<'t> {
 
         let frame = Frame { variables: self.variables.len(), guards: self.guards.len(), types, result: None };
         let caller = std::mem::replace(&mut self.frame, frame);
-        self.calls += 1;
+        self.calls.push(function);
         constants.into_iter().for_each(|(name, value)| self.bind(name, value, Kind::Scalar));
         parameters
             .into_iter()
             .for_each(|(parameter, declarator, value)| self.initialise(parameter, &declarator, value));
         function.field("body").map(|body| self.statement(body));
-        self.calls -= 1;
+        self.calls.pop();
         let done = std::mem::replace(&mut self.frame, caller);
         self.variables.truncate(done.variables);
         self.guards.truncate(done.guards);
@@ -128,7 +174,7 @@ impl<'t> Walker<'t> {
 
     pub(super) fn assembly(&mut self, node: Node<'t>) -> Value {
         let code = node.field("assembly_code").map_or("", |code| self.unit.text(code));
-        if let Some(word) = COOPERATIVE_PTX.iter().find(|word| code.contains(**word)) {
+        if let Some(word) = library::cooperative_ptx(code) {
             self.fail(node, &format!("has assembly with `{word}`, which cannot be followed"));
         }
         let operands = |list| {

@@ -104,11 +104,26 @@ impl<'t> Walker<'t> {
                     node,
                     &format!("has `{}`, which could declare a function or a variable", self.unit.quote(node)),
                 );
+            } else if let Some(value) = self.constructed(node, &declarator) {
+                self.bind(declarator.name, value, Kind::Scalar);
             } else {
                 let value = self.initial(&declarator, declarator.value);
                 self.initialise(node, &declarator, value);
             }
         }
+    }
+
+    /// The value of a vector of integers, or of a wrapper of shared memory, that is made where it is declared.
+    fn constructed(&mut self, declaration: Node<'t>, declarator: &Declarator<'t>) -> Option<Value> {
+        let named = declaration.field("type").filter(|_| !declarator.is_address())?;
+        let parts = match declarator.value {
+            Some(list) if matches!(list.kind(), "initializer_list" | "argument_list") => list.parts(),
+            Some(_) => return None,
+            None => Vec::new(),
+        };
+        let (name, given) = self.unit.callee(named);
+        self.wrapped_shared(name, &given)
+            .or_else(|| self.vector(self.unit.type_of(Some(named), &self.frame.types), &parts))
     }
 
     /// What a variable or parameter starts as, and whether that is an address for a reference.
@@ -160,7 +175,7 @@ impl<'t> Walker<'t> {
             };
         }
         let group = |group| Place::Value(Value::Group(group));
-        match (name, self.unit.globals.get(name)) {
+        match (name, self.unit.global(name)) {
             ("threadIdx", _) => group(Group::ThreadIdx),
             ("blockIdx", _) => group(Group::BlockIdx),
             ("blockDim", _) => group(Group::BlockDim),

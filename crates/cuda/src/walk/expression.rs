@@ -103,7 +103,7 @@ impl<'t> Walker<'t> {
             "unary_expression" => {
                 let value = self.evaluate(node.field("argument"));
                 match node.operator() {
-                    "!" | "not" => self.not(&value, node),
+                    "!" => self.not(&value, node),
                     "+" => value,
                     "-" => self.binary("-", &Value::default(), &value, node),
                     _ => self.binary("-", &Value::Number((-1.0).into()), &value, node),
@@ -126,6 +126,7 @@ impl<'t> Walker<'t> {
                     Value::Number(f64::from(found.bytes).into())
                 }
             }
+            "compound_statement" => self.statement_expression(node),
             "call_expression" => self.call(node),
             "gnu_asm_expression" => self.assembly(node),
             kind => {
@@ -142,8 +143,8 @@ impl<'t> Walker<'t> {
     fn binary_expression(&mut self, node: Node<'t>) -> Value {
         let (operator, sides) = (node.operator(), [node.field("left"), node.field("right")]);
         let left = self.evaluate(sides[0]);
-        if let "&&" | "||" | "and" | "or" = operator {
-            let (is_and, guards) = (matches!(operator, "&&" | "and"), self.guards.len());
+        if let "&&" | "||" = operator {
+            let (is_and, guards) = (operator == "&&", self.guards.len());
             match self.test(&left, node) {
                 Ok(test) => self.guards.push(test.guard(is_and)),
                 Err(truth) if truth != is_and => return Value::Number(f64::from(truth).into()),
@@ -175,8 +176,8 @@ impl<'t> Walker<'t> {
 
     /// The macro, constant or template parameter that `node` is.
     fn origin(&self, node: Node<'t>) -> Option<Origin> {
-        let name = self.unit.text(node).trim_matches(['(', ')', ' ']);
-        let kernel = node.within("function_definition").filter(|_| self.calls == 0);
+        let name = self.unit.text(node).trim_matches(['(', ')', ' ', '\t']);
+        let kernel = node.within("function_definition").filter(|_| self.calls.is_empty());
         let parameters = kernel.map(|it| self.unit.template_parameters(it)).unwrap_or_default();
         if parameters.iter().any(|it| self.unit.declarator(it.field("declarator")).name == name) {
             return Some(Origin { name: name.into(), place: Some("in the template's arguments".into()) });

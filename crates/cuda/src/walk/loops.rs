@@ -69,7 +69,7 @@ fn moved(value: &Value, to: Poly) -> Value {
 }
 
 impl<'t> Walker<'t> {
-    /// The variables that a loop assigns to by name. Only those can be its counters.
+    /// The variables that a loop assigns to by name, whole or in a member. Only those can be its counters.
     fn assigned(&self, node: Node<'t>) -> Vec<usize> {
         let mut slots = Vec::new();
         let start = node.field("initializer").map_or(0, |it| it.end_byte());
@@ -79,7 +79,7 @@ impl<'t> Walker<'t> {
                 "update_expression" => part.field("argument"),
                 _ => continue,
             };
-            slots.extend(target.and_then(|it| self.slot(self.unit.text(it))));
+            slots.extend(target.and_then(|it| self.slot(self.unit.text(it).split('.').next()?.trim_end())));
         }
         slots.retain(|&slot| self.variables[slot].kind != Kind::Reference);
         slots.sort_unstable();
@@ -88,7 +88,7 @@ impl<'t> Walker<'t> {
     }
 
     /// Runs `work`, and forgets what it recorded.
-    fn rehearse<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn rehearse<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let (record, result) = (std::mem::take(&mut self.record), self.frame.result.clone());
         self.record.is_rehearsal = true;
         let value = work(self);

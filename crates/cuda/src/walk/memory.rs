@@ -21,6 +21,8 @@ pub enum Place {
     Variable(usize),
     /// An element or member of a variable, and what choosing it depends on.
     Part(usize, Poly),
+    /// A variable that holds a vector of integers, and one of its members.
+    Member(usize, usize),
     Memory(Pointer),
     Value(Value),
 }
@@ -28,7 +30,7 @@ pub enum Place {
 impl Place {
     pub fn address(self) -> Value {
         match self {
-            Self::Variable(slot) | Self::Part(slot, _) => Value::Local(slot),
+            Self::Variable(slot) | Self::Part(slot, _) | Self::Member(slot, _) => Value::Local(slot),
             Self::Memory(pointer) => Value::Pointer(pointer),
             Self::Value(value) => value,
         }
@@ -190,8 +192,13 @@ impl<'t> Walker<'t> {
 
     fn member(&mut self, place: Place, node: Node<'t>) -> Place {
         let name = node.field("field").map_or("", |field| self.unit.text(field));
+        if let Some(member) = self.vector_member(&place, name) {
+            return member;
+        }
         let whole = match &place {
-            Place::Variable(slot) | Place::Part(slot, _) => &self.variables[*slot].value,
+            Place::Variable(slot) | Place::Part(slot, _) | Place::Member(slot, _) => {
+                &self.variables[*slot].value
+            }
             Place::Value(value) => value,
             Place::Memory(pointer) => {
                 // Members are taken to be words, in the order of a vector's.
@@ -202,9 +209,10 @@ impl<'t> Walker<'t> {
                 return Place::Memory(Pointer { offset, bytes, ..pointer.clone() });
             }
         };
-        let is_assigned = node
-            .parent()
-            .is_some_and(|it| it.kind() == "assignment_expression" && it.field("left") == Some(node));
+        let is_assigned = || {
+            node.parent()
+                .is_some_and(|it| it.kind() == "assignment_expression" && it.field("left") == Some(node))
+        };
         match (whole.clone(), place) {
             (Value::Group(group), _)
                 if let Some(axis) = AXES.iter().position(|axis| *axis == name)
@@ -212,9 +220,15 @@ impl<'t> Walker<'t> {
             {
                 Place::Value(Value::Number(index))
             }
-            (Value::Record(whole), _) if !is_assigned => {
+            (Value::Record(whole), _) if !is_assigned() => {
                 Place::Value(Value::Record(format!("{whole}.{name}")))
             }
+            // A member is not the number that its structure was made from.
+            (Value::Number(_), Place::Variable(slot)) => Place::Part(slot, self.opaque(&[], 0)),
+            (Value::Number(_), Place::Part(slot, chosen)) if chosen.is_zero() => {
+                Place::Part(slot, self.opaque(&[], 0))
+            }
+            (Value::Number(whole), Place::Value(_)) => Place::Value(Value::Number(self.opaque(&[&whole], 0))),
             (_, Place::Variable(slot)) => Place::Part(slot, Poly::default()),
             (_, place) => place,
         }
@@ -231,6 +245,7 @@ impl<'t> Walker<'t> {
                     Value::Number(self.opaque(&[&whole, chosen], 0))
                 }
             },
+            Place::Member(slot, at) => self.read_member(*slot, *at, node),
             Place::Memory(pointer) => {
                 self.refer(pointer, node, false);
                 Value::Number(match self.arrays[pointer.array].shared {
@@ -261,6 +276,7 @@ impl<'t> Walker<'t> {
                 let (old, new) = (self.number(&old, node), self.number(value, node));
                 self.variables[*slot].value = Value::Number(self.opaque(&[&old, &new, chosen], points));
             }
+            Place::Member(slot, at) => self.write_member(*slot, *at, value, node),
             Place::Memory(pointer) => {
                 let value = self.number(value, node);
                 self.store(pointer, &self.depends(&value), false, node);

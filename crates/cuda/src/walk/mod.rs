@@ -9,6 +9,7 @@ pub mod dependence;
 mod estimate;
 mod expression;
 mod extent;
+pub mod library;
 mod linear;
 mod loops;
 mod memory;
@@ -17,9 +18,9 @@ mod shared;
 mod staging;
 mod statement;
 mod value;
+mod vector;
 mod verdict;
 
-pub use builtin::is_standard;
 pub use verdict::Reading;
 
 use crate::{
@@ -99,7 +100,8 @@ pub struct Walker<'t> {
     arrays: Vec<Array<'t>>,
     variables: Vec<Variable<'t>>,
     frame: Frame<'t>,
-    calls: usize,
+    /// The functions that are running, below the kernel.
+    calls: Vec<Node<'t>>,
     guards: Vec<Guard>,
     /// The loops that are running, outermost first.
     nest: Vec<usize>,
@@ -150,7 +152,7 @@ pub fn read<'t>(
             arrays: Vec::new(),
             variables: Vec::new(),
             frame: Frame::default(),
-            calls: 0,
+            calls: Vec::new(),
             guards: Vec::new(),
             nest: Vec::new(),
             is_skimming: false,

@@ -3,7 +3,7 @@
 use super::{
     Walker,
     dependence::Dependence,
-    value::{Guard, Kind, Variable},
+    value::{Guard, Kind, Value, Variable},
 };
 use crate::unit::Syntax;
 use tree_sitter::Node;
@@ -102,6 +102,18 @@ impl<'t> Walker<'t> {
         Flow::default()
     }
 
+    /// GNU's `({ …; value; })`, in which macros declare their variables.
+    pub(super) fn statement_expression(&mut self, node: Node<'t>) -> Value {
+        let (variables, mut parts) = (self.variables.len(), node.parts());
+        let last = parts.pop_if(|it| it.kind() == "expression_statement");
+        if parts.into_iter().map(|it| self.statement(it)).any(|flow| flow.returns || flow.breaks) {
+            self.fail(node, "jumps out of an expression, which cannot be followed");
+        }
+        let value = self.evaluate(last.and_then(|it| it.named_child(0)));
+        self.variables.truncate(variables);
+        value
+    }
+
     /// Each variable becomes either what it is or what it is in `other`.
     pub(super) fn merge_variables(&mut self, other: &[Variable<'t>], test: &Dependence, node: Node) {
         self.variables.truncate(other.len());
@@ -128,7 +140,7 @@ impl<'t> Walker<'t> {
         let flow = yes.0.or(&no.0);
         let (gone, left) = if yes.0.is_cut { (yes, no) } else { (no, yes) };
         self.variables = left.2;
-        if !gone.0.is_cut || gone.0.breaks || self.calls > 0 {
+        if !gone.0.is_cut || gone.0.breaks || !self.calls.is_empty() {
             self.merge_variables(&gone.2, &test.either(), node);
         }
         if gone.0.is_cut {

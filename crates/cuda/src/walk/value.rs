@@ -116,6 +116,8 @@ pub struct Opaque {
     pub about: Option<Poly>,
     /// Two values that it is the lesser of.
     pub least_of: Option<[Poly; 2]>,
+    /// The members of a vector of integers.
+    pub members: Vec<Poly>,
     /// Whether it was the same on every turn of each loop deeper than this.
     pub loops: usize,
 }
@@ -157,7 +159,14 @@ impl<'t> Walker<'t> {
         strides: [Option<Poly>; 3],
         about: Option<Poly>,
     ) -> Poly {
-        self.opaques.push(Opaque { dependence, strides, about, least_of: None, loops: self.nest.len() });
+        self.opaques.push(Opaque {
+            dependence,
+            strides,
+            about,
+            least_of: None,
+            members: Vec::new(),
+            loops: self.nest.len(),
+        });
         Atom::Opaque(self.opaques.len() - 1).into()
     }
 

@@ -657,6 +657,12 @@ KERNEL(copy_or_clear) {
     else if (i < 2 * n) out[i] = 1;
 }
 
+KERNEL(by_pixel) {
+    int2 at = make_int2(place(), 0);
+    at.y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (at.x < n >> 1 && at.y < n) out[at.y * n + at.x] = in[(at.x + 1) % (n) + (at.y) * (n)];
+}
+
 KERNEL(tied_two_warps_finish) {
     __shared__ int sums[32];
     int lane = threadIdx.x % 32, sum = warp_sum(place() < n ? in[place()] : 0);
@@ -924,3 +930,60 @@ KERNEL(tied_counter_from_one) {
     __syncthreads();
     for (int i = threadIdx.x; i < 100; i += blockDim.x) atomicAdd(&out[i], bins[i]);
 }
+
+struct Seat {
+    int number;
+    __device__ Seat(int first) : number(first + threadIdx.x) {}
+};
+
+KERNEL(tied_by_constructor) {
+    Seat seat(1);
+    out[place()] = seat.number;
+}
+
+struct Rank { int own = threadIdx.x; };
+struct Ranked : Rank {};
+
+KERNEL(tied_by_default_member) {
+    Ranked ranked;
+    out[place()] = ranked.own;
+}
+
+struct Total { int value; };
+__device__ Total operator+(Total a, Total b) { return {a.value + b.value * (int)blockDim.x}; }
+
+KERNEL(tied_by_operator) {
+    Total one = {1}, sum = one + one;
+    out[place()] = sum.value;
+}
+
+struct Half {
+    int value;
+    __device__ Half(int whole) : value(whole / 2) {}
+};
+
+KERNEL(tied_by_member) {
+    Half half(threadIdx.x);
+    out[place()] = blockIdx.x * blockDim.x + half.value;
+}
+
+__device__ int weight(float) { return 1; }
+__device__ int weight(int value) { return value; }
+
+KERNEL(tied_by_overload) { out[place()] = weight((int)threadIdx.x); }
+
+template <int LEVEL> __device__ int bias() { return 1; }
+template <> __device__ int bias<2>() { return blockDim.x; }
+
+KERNEL(tied_by_specialisation) { out[place()] = bias<2>(); }
+
+namespace wide { __device__ int index() { return place(); } }
+namespace narrow { __device__ int index() { return threadIdx.x; } }
+
+KERNEL(tied_by_namespace) { out[place()] = narrow::index(); }
+
+__device__ int dot(int a, int b) { return a * b + blockDim.x; }
+
+KERNEL(tied_by_familiar_name) { out[place()] = dot(in[place()], 2); }
+
+KERNEL(tied_by_parentheses) { out[place()] = in[0] % (n) + (threadIdx.x); }

@@ -2,9 +2,11 @@
 
 mod edited;
 mod emulated;
+mod expressions;
 mod extremes;
 mod hosts;
 mod launches;
+mod names;
 mod reading;
 mod strides;
 mod trials;

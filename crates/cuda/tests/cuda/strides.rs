@@ -22,6 +22,13 @@ fn an_index_is_followed_however_it_is_spelled() {
         "*(&b[x] + (size_t)n * y) = 0;",
         "auto &cell = b[static_cast<long>(y) * n + x]; cell = 0;",
         "b[__mul24(y, n) + ((x << 1) - x)] = 0;",
+        "int at(y), row(n * at); b[row + x] = 0;",
+        "b[(x + (n)) % (n) + ((y) * (n))] = 0;",
+        "if (x < n && y > -1 and not (n < 2)) b[y * n + x] = 0;",
+        "b[({ __typeof__(y) row = y; row * n; }) + x] = 0;",
+        "int2 at = make_int2(x, y); b[at.y * n + at.x] = 0;",
+        "uint3 at; at.y = y; at.x = x; const uint3 &same = at; b[same.y * n + same.x] = 0;",
+        "int2 at = {y, 0}; at.x *= n; b[at.x + dim3(1, 2, x).z] = 0;",
         "int at; if (n > 4) at = y * n + x; else at = x + n * y; b[at] = 0;",
     ] {
         assert_eq!(accesses(&with_body(body)), ["b 1 n 0 1"], "{body}");

@@ -1,6 +1,8 @@
 //! The static counts of Chopra and Bhadoriya's block-size study, by its definitions.
 
 use crate::unit::{Syntax, Unit};
+use foldhash::fast::FixedState;
+use std::collections::{HashMap, HashSet};
 use tree_sitter::Node;
 
 const USES: [(&str, &str); 9] = [
@@ -17,30 +19,32 @@ const USES: [(&str, &str); 9] = [
 
 pub fn of<'t>(unit: &Unit<'t>, kernel: Node<'t>) -> Vec<(&'static str, f64)> {
     let nodes = kernel.descendants();
-    let count = |kinds: &[&str]| nodes.iter().filter(|node| kinds.contains(&node.kind())).count() as f64;
-    let mentions = |text: &str| nodes.iter().any(|node| unit.text(*node) == text);
+    let mut by_kind = HashMap::<_, Vec<_>, FixedState>::default();
+    nodes.iter().for_each(|node| by_kind.entry(node.kind()).or_default().push(*node));
+    let all = |kind: &str| by_kind.get(kind).into_iter().flatten();
+    let count = |kinds: &[&str]| kinds.iter().flat_map(|kind| all(kind)).count() as f64;
+    let texts = HashSet::<_, FixedState>::from_iter(
+        nodes.iter().map(|node| unit.text(*node)).filter(|it| it.len() < 16),
+    );
+    let mentions = |text: &str| texts.contains(text);
     let is_store = |node: &&Node| {
         matches!(node.operator(), "=" | "+=" | "-=" | "*=" | "/=")
             && node.field("left").is_some_and(|it| it.kind() == "subscript_expression")
     };
     let (subscripts, writes) =
-        (count(&["subscript_expression"]), nodes.iter().filter(is_store).count() as f64);
-    let is_plain = |node: &&Node| node.kind() == "assignment_expression" && node.operator() == "=";
-    let is_signed =
-        |node: &&Node| node.kind() == "number_literal" && unit.text(**node).starts_with(['+', '-']);
-    let signs = nodes.iter().filter(is_signed).count() as f64;
+        (count(&["subscript_expression"]), all("assignment_expression").filter(is_store).count() as f64);
+    let is_plain = |node: &&Node| node.operator() == "=";
+    let is_signed = |node: &&Node| unit.text(**node).starts_with(['+', '-']);
+    let signs = all("number_literal").filter(is_signed).count() as f64;
     // The study counts no compound assignment, and nothing on `threadIdx` or its kin, which its parser
     // does not know.
-    let is_launch = |node: &&Node| {
-        node.kind() == "binary_expression" && USES.iter().any(|it| unit.text(**node).contains(it.1))
-    };
+    let is_launch = |node: &&Node| USES.iter().any(|it| unit.text(**node).contains(it.1));
     let arithmetic =
         count(&["binary_expression", "unary_expression", "update_expression", "pointer_expression"])
-            + nodes.iter().filter(is_plain).count() as f64
+            + all("assignment_expression").filter(is_plain).count() as f64
             + signs
-            - nodes.iter().filter(is_launch).count() as f64;
-    let is_member =
-        |node: &&Node| node.kind() == "field_expression" && USES.iter().all(|it| it.1 != unit.text(**node));
+            - all("binary_expression").filter(is_launch).count() as f64;
+    let is_member = |node: &&Node| USES.iter().all(|it| it.1 != unit.text(**node));
     let flops = arithmetic + 2.0 * count(&["*", "/"]) + count(&["+", "-"]) + signs;
     let bytes = subscripts.max(1.0) * if mentions("double") { 8.0 } else { 4.0 };
     let dimensions = (0..6).filter(|&at| mentions(USES[at].1)).map(|at| at % 3 + 1).max().unwrap_or(1);
@@ -52,7 +56,7 @@ pub fn of<'t>(unit: &Unit<'t>, kernel: Node<'t>) -> Vec<(&'static str, f64)> {
         ("global_reads", subscripts - writes),
         ("global_writes", writes),
         ("arithmetic_ops", arithmetic),
-        ("memory_ops", subscripts + nodes.iter().filter(is_member).count() as f64),
+        ("memory_ops", subscripts + all("field_expression").filter(is_member).count() as f64),
         ("control_flow_ops", count(&["if_statement", "switch_statement"])),
         ("loop_ops", count(&["for_statement", "while_statement", "do_statement"])),
         ("uses_syncthreads", mentions("__syncthreads").into()),

@@ -31,9 +31,8 @@ impl<'t> Unit<'t> {
                 && (node.kind() != "declaration"
                     || node.parent().is_some_and(|it| it.end_byte() >= name.end_byte()))
         };
-        let is_constant = |(node, _): &&(Node, Declarator)| {
-            node.kind() == "enumerator" || self.has(*node, "const") || self.has(*node, "constexpr")
-        };
+        let is_constant =
+            |(node, _): &&(Node, Declarator)| node.kind() == "enumerator" || self.is_constant(*node);
         let local = self.locals.get(wanted).and_then(|all| all.iter().rfind(is_in_scope));
         local.or_else(|| self.global(wanted).filter(is_constant))
     }

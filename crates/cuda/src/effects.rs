@@ -8,6 +8,7 @@ use crate::{
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     hash::Hash,
+    iter::successors,
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 use tree_sitter::Node;
@@ -132,26 +133,30 @@ impl<'t> Unit<'t> {
 
     /// Whether assigning to `target` could change more than the thread's own variables.
     fn is_outside(&self, target: Node<'t>, code: Node<'t>) -> bool {
-        let inner = target.field("argument").or(target.named_child(0));
-        let holder = || inner.map_or("", |it| self.text(it.field("field").unwrap_or(it)));
-        match target.kind() {
-            "identifier" => {
-                let name = self.text(target);
-                self.globals.contains_key(name)
-                    && self.local(name, code).is_none()
-                    && !self.fields.contains_key(name)
+        let inner = |node: &Node<'t>| node.field("argument").or(node.named_child(0));
+        let step = |node: Node<'t>| {
+            let holder = inner(&node).map_or("", |it| self.text(it.field("field").unwrap_or(it)));
+            match node.kind() {
+                "identifier" => {
+                    let name = self.text(node);
+                    Some(
+                        self.globals.contains_key(name)
+                            && self.local(name, code).is_none()
+                            && !self.fields.contains_key(name),
+                    )
+                }
+                "pointer_expression" => Some(holder != "this"),
+                "field_expression" if node.operator() == "->" => Some(holder != "this"),
+                "subscript_expression" if inner(&node)?.kind() != "subscript_expression" => {
+                    Some(match self.local(holder, code) {
+                        Some((declaration, it)) => declaration.kind() != "declaration" || it.pointers > 0,
+                        None => self.may_point(holder) != Some(false),
+                    })
+                }
+                _ => None,
             }
-            "pointer_expression" => holder() != "this",
-            "field_expression" if target.operator() == "->" => holder() != "this",
-            "subscript_expression" if inner.is_some_and(|it| it.kind() != "subscript_expression") => {
-                let is_own = match self.local(holder(), code) {
-                    Some((declaration, it)) => declaration.kind() == "declaration" && it.pointers == 0,
-                    None => self.fields.get(holder()).is_some_and(|is_pointer| !is_pointer),
-                };
-                !is_own
-            }
-            _ => inner.is_some_and(|it| self.is_outside(it, code)),
-        }
+        };
+        successors(Some(target), inner).find_map(step).unwrap_or_default()
     }
 
     /// The effect that `node` has by itself, if any, and how that involves the block.

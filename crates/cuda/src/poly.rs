@@ -117,6 +117,14 @@ impl Poly {
         self.atoms().next().is_none().then(|| self.offset())
     }
 
+    /// The opaque value that it is, and nothing more.
+    pub fn opaque(&self) -> Option<usize> {
+        match &self.0[..] {
+            [(term, 1.0)] if let [(Atom::Opaque(id), 1)] = term[..] => Some(id),
+            _ => None,
+        }
+    }
+
     fn factor(&self, term: &Term) -> f64 {
         self.0.binary_search_by(|it| it.0.cmp(term)).map_or(0.0, |at| self.0[at].1)
     }

@@ -19,7 +19,8 @@ pub const ADDITIONS: [&str; 3] = [QUALIFIER, OPEN, CLOSE];
 /// The product in `({ …; a * b; })`, which is taken to declare a pointer.
 fn misread_result(parentheses: Node) -> Option<Range<usize>> {
     let last = parentheses.named_child(0).filter(|it| it.kind() == "compound_statement")?.parts().pop()?;
-    (last.kind() == "declaration").then(|| last.start_byte()..last.end_byte() - 1)
+    let semicolon = last.children(&mut last.walk()).last().filter(|_| last.kind() == "declaration")?;
+    Some(last.start_byte()..semicolon.start_byte())
 }
 
 impl<'t> Unit<'t> {

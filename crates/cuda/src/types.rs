@@ -104,6 +104,11 @@ impl<'t> Unit<'t> {
         self.measure(node, bound, 0).unwrap_or(UNKNOWN)
     }
 
+    /// The same, but that of `float *` is a pointer and not what it points to.
+    pub fn whole_type(&self, node: Option<Node<'t>>, bound: &[(&str, Type)]) -> Type {
+        if self.is_pointer_type(node) { POINTER } else { self.type_of(node, bound) }
+    }
+
     /// The type that `declaration` gives a scalar, or each element of an array or pointer.
     pub fn element_of(&self, declaration: Node<'t>, declarator: &Declarator, bound: &[(&str, Type)]) -> Type {
         let levels = declarator.pointers + usize::from(!declarator.sizes.is_empty());
@@ -115,6 +120,23 @@ impl<'t> Unit<'t> {
             || name.ends_with("_t")
             || self.types.contains_key(name)
             || bound.iter().any(|it| it.0 == name)
+    }
+
+    /// Whether some structure's member of this `name` is a pointer. `None` if there is no such member.
+    pub fn may_point(&self, name: &str) -> Option<bool> {
+        Some(self.fields.get(name)?.iter().any(|it| it.1))
+    }
+
+    /// Whether `node` is a member that holds a pointer. Where its structure is not plain to see, any could be meant.
+    pub fn is_pointer_member(&self, node: Node<'t>) -> bool {
+        let Some(name) = node.field("field").map(|it| self.text(it)) else { return false };
+        let own = || {
+            let (variable, _) =
+                self.local(self.text(node.field("argument")?), self.function_around(node)?)?;
+            let structure = self.types.get(self.text(variable.field("type")?))?.byte_range();
+            Some(self.fields.get(name)?.iter().find(|it| structure.contains(&it.0))?.1)
+        };
+        self.may_point(name) == Some(true) && own().unwrap_or(true)
     }
 
     /// The members of a vector, or of a structure that is no more than its members.
@@ -199,6 +221,7 @@ impl<'t> Unit<'t> {
                 let name = self.declarator(node.field("name").or(Some(node))).name;
                 let parameter = bound.iter().rfind(|it| it.0 == name).map(|it| it.1);
                 parameter
+                    .or_else(|| self.pointer_types.contains(name).then_some(POINTER))
                     .or_else(|| Type::builtin(name))
                     .or_else(|| self.measure(self.types.get(name).copied(), bound, depth + 1))
             }

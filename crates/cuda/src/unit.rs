@@ -24,8 +24,6 @@ pub trait Syntax<'t>: Copy {
     /// Itself and everything in it, in the order of the text.
     fn descendants(self) -> Vec<Node<'t>>;
     fn operator(self) -> &'t str;
-    /// The nearest node of this kind around it.
-    fn within(self, kind: &str) -> Option<Node<'t>>;
 }
 
 impl<'t> Syntax<'t> for Node<'t> {
@@ -57,10 +55,6 @@ impl<'t> Syntax<'t> for Node<'t> {
 
     fn operator(self) -> &'t str {
         self.field("operator").map_or("", |operator| operator.kind())
-    }
-
-    fn within(self, kind: &str) -> Option<Self> {
-        std::iter::successors(self.parent(), Node::parent).find(|node| node.kind() == kind)
     }
 }
 
@@ -100,16 +94,20 @@ pub struct Unit<'t> {
     pub globals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
     /// The same for those inside functions, parameters too, in the order of the text.
     pub locals: HashMap<&'t str, Vec<(Node<'t>, Declarator<'t>)>>,
-    /// The members of all structures, and whether any of that name is a pointer.
-    pub fields: HashMap<&'t str, bool>,
+    /// The members of all structures: where each is declared, and whether it is a pointer.
+    pub fields: HashMap<&'t str, Vec<(usize, bool)>>,
     /// By variable, in the order in which they end.
     pub changes: HashMap<&'t str, Vec<Change<'t>>>,
     /// Each alias's type, or each structure.
     pub types: HashMap<&'t str, Node<'t>>,
+    /// The aliases that are of pointers.
+    pub pointer_types: HashSet<&'t str>,
     /// Each structure's definition, by the byte that it starts at.
     pub structures: HashMap<usize, Node<'t>>,
     /// Calls with `<<<…>>>`.
     pub launches: Vec<Node<'t>>,
+    /// Each `__launch_bounds__`, with the definition or declaration that it is in.
+    bounds: Vec<(Node<'t>, Node<'t>)>,
     /// Expressions in parentheses, in the order of the text.
     pub parentheses: Vec<Node<'t>>,
     /// What was read as casts and as lists of template arguments, in the same order.
@@ -128,7 +126,7 @@ impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
         let (outermost, kernels, launches, parentheses, errors, lost) = Default::default();
-        let (fields, suspects, scopes, opened, known) = Default::default();
+        let (fields, suspects, scopes, opened, known, pointer_types, bounds) = Default::default();
         let mut unit = Self {
             source,
             fields,
@@ -136,6 +134,8 @@ impl<'t> Unit<'t> {
             scopes,
             opened,
             known,
+            pointer_types,
+            bounds,
             functions,
             outermost,
             kernels,
@@ -193,7 +193,8 @@ impl<'t> Unit<'t> {
                 "field_declaration" => {
                     for declarator in node.fields("declarator") {
                         let declarator = unit.declarator(Some(declarator));
-                        *unit.fields.entry(declarator.name).or_default() |= declarator.pointers > 0;
+                        let is_pointer = declarator.pointers > 0 || unit.is_pointer_type(node.field("type"));
+                        unit.fields.entry(declarator.name).or_default().push((node.start_byte(), is_pointer));
                     }
                 }
                 "template_argument_list" | "cast_expression" => unit.suspects.push(node),
@@ -202,14 +203,8 @@ impl<'t> Unit<'t> {
                     unit.add_scope(node)
                 }
                 "using_declaration" => unit.opened.extend(unit.text(node).split([' ', '\n', ':', ';'])),
-                "type_definition" | "alias_declaration" => {
-                    let name = unit.declarator(node.field("declarator").or(node.field("name"))).name;
-                    let meaning = node.field("type").filter(|it| {
-                        it.field("name").is_none_or(|tag| unit.text(tag) != name)
-                            || it.field("body").is_some()
-                    });
-                    unit.types.extend(meaning.map(|meaning| (name, meaning)));
-                }
+                "type_definition" | "alias_declaration" => unit.add_aliases(node),
+                "launch_bounds" => unit.bounds.extend(node.parent().map(|owner| (node, owner))),
                 "struct_specifier" | "class_specifier" | "union_specifier"
                     if node.field("body").is_some() =>
                 {
@@ -229,6 +224,40 @@ impl<'t> Unit<'t> {
         unit
     }
 
+    fn add_aliases(&mut self, node: Node<'t>) {
+        let Some(meaning) = node.field("type") else { return };
+        for declarator in node.fields("declarator").into_iter().chain(node.field("name")) {
+            let Declarator { name, pointers, .. } = self.declarator(Some(declarator));
+            if pointers > 0 || self.is_pointer_type(Some(meaning)) {
+                self.pointer_types.insert(name);
+            }
+            if meaning.field("name").is_none_or(|tag| self.text(tag) != name)
+                || meaning.field("body").is_some()
+            {
+                self.types.insert(name, meaning);
+            }
+        }
+    }
+
+    /// Whether `named`, a type as it is written, is `float *` or the like, or an alias of that.
+    pub fn is_pointer_type(&self, named: Option<Node<'t>>) -> bool {
+        named.is_some_and(|it| match it.kind() {
+            "type_descriptor" => {
+                self.declarator(it.field("declarator")).pointers > 0 || self.is_pointer_type(it.field("type"))
+            }
+            _ => self.pointer_types.contains(self.text(it)),
+        })
+    }
+
+    /// The `__launch_bounds__` of `kernel`, or else of a declaration of it.
+    pub fn launch_bounds(&self, kernel: Node<'t>) -> Option<Node<'t>> {
+        let name = |it: Node<'t>| self.declarator(it.field("declarator")).name;
+        let is_prototype = |it: &&(_, Node<'t>)| it.1.kind() == "declaration" && name(it.1) == name(kernel);
+        Some(
+            self.bounds.iter().find(|it| it.1 == kernel).or_else(|| self.bounds.iter().find(is_prototype))?.0,
+        )
+    }
+
     /// Counts as changed the arguments that `call` passes by reference.
     fn add_references(&mut self, call: Node<'t>) {
         let name = call.field("function").map_or("", |it| self.declarator(Some(it)).name);
@@ -241,7 +270,7 @@ impl<'t> Unit<'t> {
         }
     }
 
-    /// Whether a function can change what it is given for `parameter`.
+    /// Whether `parameter`, or what a function returns, is a reference through which something can be changed.
     pub fn is_changeable(&self, parameter: Node<'t>) -> bool {
         self.declarator(parameter.field("declarator")).is_reference && !self.has(parameter, "const")
     }
@@ -311,6 +340,10 @@ impl<'t> Unit<'t> {
     /// Whether a declaration has a qualifier or storage class.
     pub fn has(&self, declaration: Node, word: &str) -> bool {
         declaration.children(&mut declaration.walk()).any(|child| self.text(child) == word)
+    }
+
+    pub fn is_constant(&self, declaration: Node) -> bool {
+        self.has(declaration, "const") || self.has(declaration, "constexpr")
     }
 
     pub fn declarator(&self, mut next: Option<Node<'t>>) -> Declarator<'t> {

@@ -20,6 +20,11 @@ use crate::{
     stats,
 };
 
+/// A gain smaller than this is within the noise of a timing.
+pub(super) const NOISE: f64 = 0.02;
+/// Accesses are wholly scattered if this share of a warp's lanes each touch a sector of their own.
+const SCATTERED: f64 = 0.9;
+
 /// Another model, which predicts the time of each launch in a table.
 pub(super) type Times<'t> = &'t dyn Fn(&Table) -> Result<Vec<f64>>;
 
@@ -95,6 +100,25 @@ impl Size {
         Ok(Self { n, ranked: Ok(ranked) })
     }
 
+    /// Puts a default block first if the model cannot tell the shapes apart, as every lane is scattered under even
+    /// the best. A stride that is unknown, or is an argument taken to be n, is often small in fact, and then an odd
+    /// shape that won by a hair loses badly.
+    fn prefer_default(&mut self, kernel: &Kernel, warp_size: u32) {
+        let Ok(ranked @ [_, _, ..]) = self.ranked.as_deref_mut() else { return };
+        let least = ranked[0].score;
+        if kernel.dimensions() == 1
+            || ranked[0].traffic.sectors_per_request() < SCATTERED * f64::from(warp_size)
+        {
+            return;
+        }
+        let mut defaults = candidates::defaults(kernel).filter(|it| surely_fits(&kernel.0, *it));
+        let as_good = |block| ranked.iter().position(|it| it.block == block && it.score < least + NOISE);
+        if let Some(at) = defaults.find_map(as_good) {
+            ranked[at].score = least;
+            ranked[..=at].rotate_right(1);
+        }
+    }
+
     pub fn all(&self) -> &[Candidate] {
         self.ranked.as_deref().unwrap_or_default()
     }
@@ -125,7 +149,10 @@ impl Advice {
                 _ => advisor.score(launches),
             })
         };
-        let sizes = advisor.sizes.iter().map(size).collect::<Result<_>>()?;
+        let mut sizes = advisor.sizes.iter().map(size).collect::<Result<Vec<_>>>()?;
+        if times.is_none() {
+            sizes.iter_mut().for_each(|size| size.prefer_default(kernel, machine.warp_size()));
+        }
         Ok(Self {
             kernel: kernel.clone(),
             device: device.name().into(),

@@ -3,7 +3,7 @@
 use super::{
     Advice,
     candidates::Block,
-    choose::{Candidate, Size},
+    choose::{Candidate, NOISE, Size},
     score::surely_fits,
 };
 use crate::{
@@ -16,9 +16,6 @@ use crate::{
     stats,
     table::Format,
 };
-
-/// A gain smaller than this is within the noise of a timing.
-const NOISE: f64 = 0.02;
 
 fn touches(sectors: f64) -> String {
     let count = compact(sectors, 3);

@@ -1,6 +1,7 @@
 // What a compiler or its headers would define, as far as reading a kernel needs it.
 #define __cplusplus 201703L
 #define __linux__ 1
+#define __NVCC__ 1
 #define __CUDACC__ 1
 #define __CUDACC_VER_MAJOR__ 12
 #define __CUDA_ARCH__ 800

@@ -49,7 +49,9 @@ impl<'t> Walker<'t> {
         };
         let whole = |it: &Poly| it.constant().filter(|it| it.fract() == 0.0).map(|it| it as i64);
         if let Some(value) = whole(&a).zip(whole(&b)).and_then(|(a, b)| fold(operator, a, b)) {
-            return Value::Number((value as f64).into());
+            let is_rounded = operator == "/" && b.scaled(value as f64) != a;
+            let is_lost = is_rounded && self.may_be_real(node);
+            return Value::Number(if is_lost { self.opaque(&[], 0) } else { (value as f64).into() });
         }
         // In a loop, a compiler turns arithmetic on indices into one addition.
         let is_data = [&a, &b].iter().any(|it| it.has(|atom| matches!(atom, Atom::Opaque(_))));

@@ -54,18 +54,23 @@ impl<'t> Walker<'t> {
             _ if unit.is_type(name, &self.frame.types) => self
                 .vector(unit.type_of(Some(function), &self.frame.types), &arguments)
                 .unwrap_or_else(|| self.evaluate(node.field("arguments"))),
-            _ => self.builtin(name, &given, &arguments, node).unwrap_or_else(|| {
-                let missing = unit.source.missing.iter().filter(|it| it.contains('.') && !is_system(it));
-                let missing = Vec::from_iter(missing.take(4).map(String::as_str)).join(", ");
-                let hint = if missing.is_empty() {
-                    "define it".into()
-                } else {
-                    format!("add -I for one of {missing}")
-                };
-                self.fail(node, &format!("calls {name}, whose code is not at hand; {hint}"));
-                Value::default()
-            }),
+            _ => self
+                .builtin(name, &given, &arguments, node)
+                .unwrap_or_else(|| self.refuse_unknown(name, node)),
         }
+    }
+
+    fn refuse_unknown(&mut self, name: &str, node: Node<'t>) -> Value {
+        let missing = self.unit.source.missing.iter().filter(|it| it.contains('.') && !is_system(it));
+        let hint = match Vec::from_iter(missing.take(4).map(String::as_str)).join(", ") {
+            _ if self.unit.functions.contains_key(name) => {
+                "define it as a __device__ function that takes these arguments".into()
+            }
+            headers if headers.is_empty() => "define it".into(),
+            headers => format!("add -I for one of {headers}"),
+        };
+        self.fail(node, &format!("calls {name}, whose code is not at hand; {hint}"));
+        Value::default()
     }
 
     /// The dynamic shared memory that a structure such as `SharedMemory<T>()` converts to.
@@ -199,7 +204,7 @@ impl<'t> Walker<'t> {
 
 /// Whether a header is the C library's or the toolkit's, and so holds no code of the user's.
 fn is_system(header: &str) -> bool {
-    const PREFIXES: [&str; 17] = [
+    const PREFIXES: [&str; 19] = [
         "std",
         "sys/",
         "cuda",
@@ -207,6 +212,8 @@ fn is_system(header: &str) -> bool {
         "hip/",
         "math.",
         "string.",
+        "strings.",
+        "ctype.",
         "time.",
         "unistd.",
         "assert.",

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     launch::Argument,
     poly::Poly,
-    types::{Class, Type, UNKNOWN},
+    types::{Class, POINTER, Type},
     unit::{Declarator, Syntax},
 };
 use tree_sitter::Node;
@@ -42,7 +42,7 @@ impl<'t> Walker<'t> {
             let ((name, is_type), argument) = (self.unit.template_parameter(parameter), arguments.get(at));
             if is_type {
                 let written = argument.map(|it| it.node).or(parameter.field("default_type"));
-                self.frame.types.push((name, written.map_or(UNKNOWN, |it| self.unit.type_of(Some(it), &[]))));
+                self.frame.types.push((name, self.unit.whole_type(written, &[])));
                 continue;
             }
             let constant = argument.and_then(|it| it.constant.as_ref());
@@ -81,11 +81,12 @@ impl<'t> Walker<'t> {
         declarator: &Declarator<'t>,
         is_shared: bool,
     ) -> Value {
-        let bytes = self.element(declaration, declarator).bytes;
+        let element @ Type { bytes, .. } = self.element(declaration, declarator);
         let lengths: Vec<Poly> = declarator.sizes.iter().map(|size| self.evaluate_number(*size)).collect();
         let is_dynamic = declarator.sizes.first().is_some_and(Option::is_none);
         let shared = is_shared.then(|| Shared::new(lengths.clone(), bytes, is_dynamic));
         let mut pointer = self.pointer_to(declarator.name, Some(declaration), shared, bytes);
+        self.arrays[pointer.array].holds_pointers = element == POINTER;
         self.arrays[pointer.array].is_restrict = declarator.is_restrict;
         pointer.inner = lengths.into_iter().skip(usize::from(declarator.pointers == 0)).collect();
         Value::Pointer(pointer)
@@ -103,6 +104,15 @@ impl<'t> Walker<'t> {
                 self.fail(
                     node,
                     &format!("has `{}`, which could declare a function or a variable", self.unit.quote(node)),
+                );
+            } else if declarator.name.starts_with('[') {
+                self.fail(node, "has a structured binding, which cannot be followed");
+            } else if self.unit.has(node, "static") && !self.unit.is_constant(node) {
+                let address = self.array(node, &declarator, false);
+                self.bind(
+                    declarator.name,
+                    address,
+                    if declarator.is_address() { Kind::Scalar } else { Kind::Reference },
                 );
             } else if let Some(value) = self.constructed(node, &declarator) {
                 self.bind(declarator.name, value, Kind::Scalar);
@@ -126,9 +136,24 @@ impl<'t> Walker<'t> {
             .or_else(|| self.vector(self.unit.type_of(Some(named), &self.frame.types), &parts))
     }
 
+    fn returns_reference(&self, call: Node<'t>) -> bool {
+        let called = call.field("function").and_then(|it| self.unit.functions.get(self.unit.callee(it).0));
+        called.into_iter().flatten().any(|it| self.unit.is_changeable(*it))
+    }
+
     /// What a variable or parameter starts as, and whether that is an address for a reference.
     pub(super) fn initial(&mut self, declarator: &Declarator, value: Option<Node<'t>>) -> (Value, bool) {
         match value.filter(|_| declarator.is_reference) {
+            Some(call) if self.returns_reference(call) => {
+                self.fail(
+                    call,
+                    &format!(
+                        "keeps the reference that `{}` returns, which cannot be followed",
+                        self.unit.quote(call)
+                    ),
+                );
+                Default::default()
+            }
             Some(node) => match self.place(node) {
                 Place::Value(value) => (value, false),
                 place => (place.address(), declarator.sizes.is_empty()),
@@ -159,7 +184,11 @@ impl<'t> Walker<'t> {
                 };
                 (self.repoint(value, bytes, declaration), Kind::Pointer(bytes))
             }
-            _ => (value, Kind::Scalar),
+            _ if declarator.is_address() => (value, Kind::Scalar),
+            _ => (
+                self.narrowed(value, self.unit.type_of(declaration.field("type"), &self.frame.types)),
+                Kind::Scalar,
+            ),
         };
         self.bind(declarator.name, value, kind);
     }
@@ -194,7 +223,7 @@ impl<'t> Walker<'t> {
     fn global(&mut self, declaration: Node<'t>, declarator: &Declarator<'t>, node: Node<'t>) -> Place {
         let has = |word| self.unit.has(declaration, word);
         let (is_shared, is_memory) = (has("__shared__"), has("__device__") || has("__managed__"));
-        let is_fixed = has("const") || has("constexpr") || has("__constant__") || !(is_shared || is_memory);
+        let is_fixed = self.unit.is_constant(declaration) || has("__constant__") || !(is_shared || is_memory);
         if declarator.is_address() || !is_fixed {
             let address = self.array(declaration, declarator, is_shared);
             let is_scalar = !declarator.is_address();

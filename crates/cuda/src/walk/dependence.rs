@@ -36,13 +36,17 @@ pub const LANE: Bits = 1 << 27;
 /// Only the block's first thread or warp gets here.
 pub const LEADER: Bits = 1 << 28;
 pub const FROM_SHARED: Bits = 1 << 29;
-/// A structure that holds a pointer.
+/// A pointer whose array is not known, or a structure that holds one.
 pub const POINTS: Bits = 1 << 30;
 /// While a loop is skimmed, left by the turn before in a variable that starts the same in every thread.
 pub const CARRIED: Bits = 1 << 31;
 
 pub const fn any(kind: Bits) -> Bits {
     kind * 7
+}
+
+pub fn points(is_pointer: bool) -> Bits {
+    if is_pointer { POINTS } else { 0 }
 }
 
 /// What changes with the block's shape.

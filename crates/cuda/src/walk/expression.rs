@@ -8,7 +8,7 @@ use super::{
 use crate::{
     poly::{Atom, Poly},
     preprocess::{Origin, integer},
-    types::{Class, POINTER},
+    types::Class,
     unit::Syntax,
 };
 use tree_sitter::Node;
@@ -117,9 +117,7 @@ impl<'t> Walker<'t> {
             }
             "sizeof_expression" => {
                 let named = node.field("type").or(node.field("value").and_then(|it| it.named_child(0)));
-                let is_pointer = named
-                    .is_some_and(|it| it.kind() == "type_descriptor" && it.field("declarator").is_some());
-                let found = if is_pointer { POINTER } else { unit.type_of(named, &self.frame.types) };
+                let found = unit.whole_type(named, &self.frame.types);
                 if found.class == Class::Unknown {
                     self.blend(&[])
                 } else {
@@ -168,8 +166,11 @@ impl<'t> Walker<'t> {
 
     /// Remembers that `tile`, written as `node`, stands where the block's side usually does.
     pub(super) fn suspect_tile(&mut self, axis: usize, tile: &Poly, node: Option<Node<'t>>) {
+        if self.tiles[axis].is_some() {
+            return;
+        }
         let origin = node.and_then(|node| self.origin(node));
-        if self.tiles[axis].is_none() && (tile.constant().is_some() || origin.is_some()) {
+        if tile.constant().is_some() || origin.is_some() {
             self.tiles[axis] = Some((tile.clone(), origin));
         }
     }
@@ -177,7 +178,7 @@ impl<'t> Walker<'t> {
     /// The macro, constant or template parameter that `node` is.
     fn origin(&self, node: Node<'t>) -> Option<Origin> {
         let name = self.unit.text(node).trim_matches(['(', ')', ' ', '\t']);
-        let kernel = node.within("function_definition").filter(|_| self.calls.is_empty());
+        let kernel = self.unit.function_around(node).filter(|_| self.calls.is_empty());
         let parameters = kernel.map(|it| self.unit.template_parameters(it)).unwrap_or_default();
         if parameters.iter().any(|it| self.unit.declarator(it.field("declarator")).name == name) {
             return Some(Origin { name: name.into(), place: Some("in the template's arguments".into()) });
@@ -249,14 +250,5 @@ impl<'t> Walker<'t> {
             value
         });
         self.merge(&yes, &no, &test.either(), node)
-    }
-
-    /// `value` as the type that `descriptor` names.
-    pub(super) fn cast(&mut self, value: Value, descriptor: Option<Node<'t>>, node: Node<'t>) -> Value {
-        let target = self.unit.type_of(descriptor, &self.frame.types);
-        match descriptor.map(|it| self.unit.declarator(it.field("declarator"))) {
-            Some(declarator) if declarator.pointers > 0 => self.repoint(value, target.bytes, node),
-            _ => value,
-        }
     }
 }

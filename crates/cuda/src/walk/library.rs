@@ -22,7 +22,7 @@ const IN_PLACE: &str =
     "sincos __sincos modf frexp remquo __vibm curand hiprand memcpy memset tex1D tex2D tex3D texCubemap";
 const WARP_WIDE: &str = "__shfl __ballot __any __all __match_ __reduce_ __activemask __hmma";
 /// What in inline PTX would make threads depend on each other or on their place.
-const COOPERATIVE_PTX: &str = "%tid %ntid %ctaid %lane %warp shfl vote bar mma matrix shared st. red. atom.";
+const COOPERATIVE_PTX: &str = "%tid %ntid ctaid %cluster %lane %warp activemask match. redux shfl vote bar mma matrix shared st. red. atom.";
 
 fn is_among(name: &str, list: &str) -> bool {
     let bare = name.trim_start_matches("__");

@@ -2,7 +2,7 @@
 
 use super::{
     AXES, Walker,
-    dependence::{Bits, Dependence, POINTS},
+    dependence::{Bits, Dependence, POINTS, points},
     shared::Shared,
     value::{Fact, Kind, Pointer, Value},
 };
@@ -13,6 +13,7 @@ pub struct Array<'t> {
     pub name: String,
     pub declaration: Option<Node<'t>>,
     pub is_restrict: bool,
+    pub holds_pointers: bool,
     pub shared: Option<Shared>,
 }
 
@@ -75,7 +76,13 @@ impl<'t> Walker<'t> {
                 || (is_dynamic(&it.shared) && is_dynamic(&shared))
         };
         let array = self.arrays.iter().position(is_same).unwrap_or_else(|| {
-            self.arrays.push(Array { name: name.into(), declaration, is_restrict: false, shared });
+            self.arrays.push(Array {
+                name: name.into(),
+                declaration,
+                is_restrict: false,
+                holds_pointers: false,
+                shared,
+            });
             self.arrays.len() - 1
         });
         Pointer { array, offset: Poly::default(), bytes, inner: Vec::new(), indices: vec![Poly::default()] }
@@ -148,7 +155,9 @@ impl<'t> Walker<'t> {
             }
             ("subscript_expression", Some(inner)) => {
                 let (place, index) = (self.place(inner), self.evaluate_number(node.field("indices")));
-                if let Some((slot, chosen)) = self.own_memory(&place) {
+                if let Some((slot, chosen)) =
+                    self.own_memory(&place).filter(|_| !self.unit.is_pointer_member(inner))
+                {
                     return Place::Part(slot, self.opaque(&[&chosen, &index], 0));
                 }
                 match self.base(&place, inner) {
@@ -184,7 +193,11 @@ impl<'t> Walker<'t> {
             Value::Number(content)
                 if self.depends(content).bits & POINTS == 0 || matches!(place, Place::Value(_)) =>
             {
-                (!matches!(variable.kind, Kind::Pointer(_))).then_some((slot, chosen))
+                // Under `auto`, only the arithmetic on it shows that a value is an address.
+                let is_moved = matches!(place, Place::Variable(_))
+                    && content.constant().is_none()
+                    && content.opaque().is_none();
+                (!is_moved && !matches!(variable.kind, Kind::Pointer(_))).then_some((slot, chosen))
             }
             _ => None,
         }
@@ -242,7 +255,7 @@ impl<'t> Walker<'t> {
                 whole if chosen.is_zero() => whole,
                 whole => {
                     let whole = self.number(&whole, node);
-                    Value::Number(self.opaque(&[&whole, chosen], 0))
+                    Value::Number(self.opaque(&[&whole, chosen], points(self.unit.is_pointer_member(node))))
                 }
             },
             Place::Member(slot, at) => self.read_member(*slot, *at, node),
@@ -250,7 +263,11 @@ impl<'t> Walker<'t> {
                 self.refer(pointer, node, false);
                 Value::Number(match self.arrays[pointer.array].shared {
                     Some(_) => self.read_shared(pointer, node),
-                    None => self.opaque(&[&pointer.offset], 0),
+                    None => {
+                        let is_pointer =
+                            self.arrays[pointer.array].holds_pointers || self.unit.is_pointer_member(node);
+                        self.opaque(&[&pointer.offset], points(is_pointer))
+                    }
                 })
             }
         }
@@ -268,11 +285,7 @@ impl<'t> Walker<'t> {
             }
             Place::Part(slot, chosen) => {
                 let old = self.variables[*slot].value.clone();
-                let points = if matches!(old, Value::Record(_)) || matches!(value, Value::Record(_)) {
-                    POINTS
-                } else {
-                    0
-                };
+                let points = points(matches!(old, Value::Record(_)) || matches!(value, Value::Record(_)));
                 let (old, new) = (self.number(&old, node), self.number(value, node));
                 self.variables[*slot].value = Value::Number(self.opaque(&[&old, &new, chosen], points));
             }

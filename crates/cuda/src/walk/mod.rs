@@ -3,6 +3,7 @@
 mod arithmetic;
 mod builtin;
 mod call;
+mod convert;
 mod coverage;
 mod declare;
 pub mod dependence;

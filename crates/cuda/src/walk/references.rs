@@ -1,8 +1,13 @@
 //! The references that a walk met, as a compiler would leave them.
 
 use super::{Walker, memory::Reference};
-use crate::poly::{Atom, Poly};
+use crate::poly::{Atom, Poly, Term};
 use warpbook::internal::Access;
+
+/// The terms of an offset but for a constant, and a constant times one scalar, as a stencil adds.
+fn far_terms(offset: &Poly) -> impl Iterator<Item = (&Term, f64)> {
+    offset.terms().filter(|(term, _)| !matches!(term[..], [] | [(Atom::Symbol(_), 1)]))
+}
 
 impl Walker<'_> {
     /// How far a reference moves in one turn of its innermost loop, if that is regular.
@@ -39,10 +44,8 @@ impl Walker<'_> {
         let is_known =
             is_global(this) && all[..at].iter().any(|other| is_same(other) && other.runs[0] == this.runs[0]);
 
-        let is_near = |other: &Reference| {
-            let gap = &other.pointer.offset - &this.pointer.offset;
-            gap.terms().all(|(term, _)| matches!(term[..], [] | [(Atom::Symbol(_), 1)]))
-        };
+        let is_near =
+            |other: &Reference| far_terms(&other.pointer.offset).eq(far_terms(&this.pointer.offset));
         Access {
             array: array.name.clone(),
             line: self.unit.position(this.node).1,

@@ -2,7 +2,7 @@
 
 use super::{
     Walker,
-    dependence::{Bits, Dependence, POINTS, VARYING},
+    dependence::{Bits, Dependence, POINTS, VARYING, points},
 };
 use crate::poly::{Atom, Poly};
 use std::rc::Rc;
@@ -230,8 +230,13 @@ impl<'t> Walker<'t> {
                 Value::Pointer(Pointer { offset: &pointer.offset + &choice, ..pointer.clone() })
             }
             _ => {
+                let may_point = |it: &Value| {
+                    matches!(it, Value::Record(name)
+                        if name.rsplit_once('.').is_none_or(|it| self.unit.may_point(it.1) != Some(false)))
+                };
+                let test = test.clone().join(&Dependence::of(points(may_point(a) && may_point(b))));
                 let (a, b) = (self.number(a, node), self.number(b, node));
-                Value::Number(self.merge_numbers(&a, &b, test))
+                Value::Number(self.merge_numbers(&a, &b, &test))
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use super::{Walker, memory::Place, value::Value};
 use crate::{
-    poly::{Atom, Poly},
+    poly::Poly,
     types::{Class, Layout, Type},
 };
 use tree_sitter::Node;
@@ -38,12 +38,7 @@ impl<'t> Walker<'t> {
     /// Empty unless `value` is such a vector.
     fn members(&self, value: &Value) -> &[Poly] {
         match value {
-            Value::Number(whole)
-                if let Some(only @ Atom::Opaque(id)) = whole.atoms().next()
-                    && *whole == only.into() =>
-            {
-                &self.opaques[id].members
-            }
+            Value::Number(whole) if let Some(id) = whole.opaque() => &self.opaques[id].members,
             _ => &[],
         }
     }

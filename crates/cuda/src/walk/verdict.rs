@@ -10,7 +10,6 @@ use super::{
 use crate::{
     poly::{Atom, Poly},
     preprocess::Origin,
-    unit::Syntax,
 };
 use tree_sitter::Node;
 use warpbook::internal::{Facts, Limit};
@@ -181,7 +180,7 @@ impl<'t> Walker<'t> {
         self.check_exchanges(all);
         let [x, y, z] = [0, 1, 2].map(|axis| self.size_axis(axis, all));
 
-        let bounds = kernel.descendants().into_iter().find(|it| it.kind() == "launch_bounds");
+        let bounds = self.unit.launch_bounds(kernel);
         let bound = bounds.map(|it| self.evaluate_number(it.named_child(0)));
         if let Some((node, bound)) =
             bounds.zip(bound.as_ref()).filter(|it| it.1.has(|atom| !matches!(atom, Atom::Side(_))))

@@ -985,5 +985,3 @@ KERNEL(tied_by_namespace) { out[place()] = narrow::index(); }
 __device__ int dot(int a, int b) { return a * b + blockDim.x; }
 
 KERNEL(tied_by_familiar_name) { out[place()] = dot(in[place()], 2); }
-
-KERNEL(tied_by_parentheses) { out[place()] = in[0] % (n) + (threadIdx.x); }

@@ -293,6 +293,7 @@ fn partial_results_are_free_only_on_the_users_word() {
 #[test]
 fn code_that_cannot_be_followed_gets_its_line_and_cause() {
     for (body, cause) in [
+        ("b[x] = ({ if (n) return; 1; });", "line 3 jumps out of an expression"),
         ("b[x] = mystery(x);", "line 3 calls mystery, whose code is not at hand"),
         ("again: b[x] = 0; goto again;", "line 3 has a goto"),
         ("auto f = [&] { b[x] = 0; }; f();", "a lambda expression cannot be analysed"),
@@ -314,4 +315,16 @@ fn advice_follows_the_direction_in_which_memory_is_contiguous() {
     };
     assert!(block("y * n + x")[0] >= 16);
     assert!(block("x * n + y")[0] <= 4);
+}
+
+#[test]
+fn a_default_block_stays_where_every_shape_is_as_scattered() {
+    let block = |body| advise(&with_body(&format!("if (x < n && y < n) {body}")), "k", 512).block();
+    assert_eq!(block("b[(y * n + x) * n] = 0;"), Some([16, 16, 1]));
+    assert_eq!(block("b[x * 40503 ^ y] = 0;"), Some([16, 16, 1]));
+    // Here the shapes differ in how much they keep in the cache.
+    assert_ne!(
+        block("for (int k = 0; k < n; k++) b[(y * n + x) * n + k] = a[(x * n + y) * n + k];"),
+        Some([16, 16, 1])
+    );
 }

@@ -10,6 +10,7 @@ mod names;
 mod reading;
 mod strides;
 mod trials;
+mod values;
 
 use warpbook::prelude::*;
 use warpbook_cuda::Source;
@@ -20,6 +21,18 @@ fn with_body(body: &str) -> Source {
         "__global__ void k(const float *a, float *b, int n) {{
              int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
              {body}
+         }}"
+    ))
+}
+
+/// A kernel `k` that follows `before`, and stores `value` after `setup`.
+fn storing(before: &str, setup: &str, value: &str) -> Source {
+    Source::new(&format!(
+        "{before}
+         __global__ void k(int *b, int n) {{
+             int i = blockIdx.x * blockDim.x + threadIdx.x;
+             {setup}
+             if (i < n) b[i] = {value};
          }}"
     ))
 }

@@ -1,19 +1,7 @@
 //! Which code a name stands for, and code that runs with no call in sight.
 
-use super::{advise, assert_has, cell};
+use super::{advise, assert_has, cell, storing};
 use warpbook_cuda::Source;
-
-/// A kernel `k` that follows `before`, and stores `value` after `setup`.
-fn storing(before: &str, setup: &str, value: &str) -> Source {
-    Source::new(&format!(
-        "{before}
-         __global__ void k(int *b, int n) {{
-             int i = blockIdx.x * blockDim.x + threadIdx.x;
-             {setup}
-             if (i < n) b[i] = {value};
-         }}"
-    ))
-}
 
 #[test]
 fn implicit_code_is_trusted_only_if_it_calculates() {
@@ -101,6 +89,7 @@ fn overloads_must_use_their_block_alike() {
     );
     let handing_on = "__device__ int f(long v) { return f((int)v); } __device__ int f(int v) { return v; }";
     assert_eq!(cell(&storing(handing_on, "", "f(i)"), "k", 64, "status"), "advised");
+    assert_has(reason("int f(int v) { return v; }"), "define it as a __device__ function");
     let changing = "__device__ void clamp(int &v, int most) { if (v > most) v = most; }";
     assert_eq!(
         cell(&storing(changing, "int v = i; clamp(v, blockDim.x);", "v"), "k", 64, "status"),
@@ -141,21 +130,4 @@ fn a_wrapper_of_shared_memory_is_not_the_threads_own() {
     let source = storing(wrapper, "Pool pool; pool[threadIdx.x] = i; __syncthreads();", "pool[0]");
     assert_eq!(source.kernel("k").unwrap().accesses().unwrap().strings("memory").unwrap()[0], "shared");
     assert_eq!(cell(&source, "k", 64, "status"), "no advice");
-}
-
-#[test]
-fn a_vector_that_is_changed_out_of_sight_keeps_its_dependence() {
-    for change in [
-        "if (n > 2) at.y = threadIdx.x;",
-        "int *y = &at.y; *y = threadIdx.x;",
-        "for (int k = 0; k < n; k++) { at.y = at.x; at.x = threadIdx.x; }",
-        "at += make_int2(0, threadIdx.x);",
-    ] {
-        let source = storing("", &format!("int2 at = make_int2(0, 0); {change}"), "at.y");
-        assert_eq!(cell(&source, "k", 64, "status"), "no advice", "{change}");
-    }
-    assert_eq!(
-        cell(&storing("", "int2 at = make_int2(threadIdx.x, 0);", "at.y"), "k", 64, "status"),
-        "advised"
-    );
 }

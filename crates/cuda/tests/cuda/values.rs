@@ -1,0 +1,91 @@
+//! Values whose type decides what the code does with them.
+
+use super::{assert_has, cell, storing, widths};
+use warpbook_cuda::Source;
+
+const BY_PLACE: &str = "depends on a thread's place within its block";
+
+#[test]
+fn a_store_through_any_kind_of_pointer_is_seen() {
+    let source = |pointer: &str, index: &str| {
+        Source::new(&format!(
+            "typedef int *Row;
+             struct List {{ int *items, *more, count; }};
+             template <class T> __global__ void k(int **rows, Row row, Row *table, List list, List *lists, T any, int n) {{
+                 int i = blockIdx.x * blockDim.x + threadIdx.x;
+                 List loaded = lists[0], copied = {{list.more, list.items, 1}};
+                 int *both[2] = {{rows[0], rows[1]}};
+                 auto from_table = rows[1], from_member = lists[1].items, moved = list.items + n;
+                 auto chosen = n > 2 ? list.items : list.more;
+                 Row aliased = table[0];
+                 if (i < n) {pointer}[{index}] = 1;
+             }}
+             void run() {{ k<int *><<<grid, block>>>(); }}"
+        ))
+    };
+    for pointer in
+        "row any loaded.items copied.items both[1] from_table from_member moved chosen aliased".split(' ')
+    {
+        assert_has(cell(&source(pointer, "threadIdx.x"), "k", 64, "reason"), BY_PLACE);
+        assert_eq!(cell(&source(pointer, "i"), "k", 64, "status"), "advised", "{pointer}");
+    }
+}
+
+#[test]
+fn a_threads_own_structure_is_not_taken_for_memory() {
+    let before = "struct Four { int all[4]; __device__ int &operator[](int k) { return all[k]; } };
+                  struct Other { int *all; };";
+    let source =
+        storing(before, "Four own, loaded = *(Four *)b; own[0] = i; own.all[1] = loaded[2];", "own[1]");
+    assert_eq!(source.kernel("k").unwrap().accesses().unwrap().strings("array").unwrap(), ["b", "b"]);
+}
+
+#[test]
+fn a_conversion_does_not_hide_a_dependence() {
+    for (setup, value) in [
+        ("", "(float)1 / 2 * threadIdx.x"),
+        ("", "1 / static_cast<double>(4) * threadIdx.x"),
+        ("float share = 1; share /= 2;", "share * threadIdx.x"),
+        ("signed char t = threadIdx.x;", "blockIdx.x * blockDim.x + t"),
+        ("", "blockIdx.x * blockDim.x + (bool)threadIdx.x"),
+        ("static int last; last = threadIdx.x;", "1"),
+    ] {
+        assert_has(cell(&storing("", setup, value), "k", 64, "reason"), BY_PLACE);
+    }
+    assert_eq!(cell(&storing("", "int none = 1 / 2;", "none * threadIdx.x"), "k", 64, "status"), "advised");
+}
+
+#[test]
+fn a_name_for_something_out_of_sight_is_refused() {
+    let before = "__device__ int &at(int *all, int k) { return all[k]; }";
+    for (setup, cause) in [
+        ("auto [t, u] = make_int2(threadIdx.x, 0);", "has a structured binding"),
+        ("int &t = at(b, threadIdx.x); t = 1;", "keeps the reference that `at(b, threadIdx.x)` returns"),
+        (r#"int t; asm("mov.u32 %0, %%nctaid.x;" : "=r"(t));"#, "has assembly with `ctaid`"),
+    ] {
+        assert_has(cell(&storing(before, setup, "t"), "k", 64, "reason"), cause);
+    }
+}
+
+#[test]
+fn launch_bounds_on_a_declaration_hold_for_the_definition() {
+    let declared = storing("__global__ void __launch_bounds__(64) k(int *b, int n);", "", "1");
+    assert_eq!(widths(&declared, 4096), [32.0, 64.0]);
+}
+
+#[test]
+fn a_vector_that_is_changed_out_of_sight_keeps_its_dependence() {
+    for change in [
+        "if (n > 2) at.y = threadIdx.x;",
+        "int *y = &at.y; *y = threadIdx.x;",
+        "for (int k = 0; k < n; k++) { at.y = at.x; at.x = threadIdx.x; }",
+        "at += make_int2(0, threadIdx.x);",
+    ] {
+        let source = storing("", &format!("int2 at = make_int2(0, 0); {change}"), "at.y");
+        assert_eq!(cell(&source, "k", 64, "status"), "no advice", "{change}");
+    }
+    assert_eq!(
+        cell(&storing("", "int2 at = make_int2(threadIdx.x, 0);", "at.y"), "k", 64, "status"),
+        "advised"
+    );
+}

@@ -131,20 +131,25 @@ impl<'t> Unit<'t> {
         all
     }
 
+    /// Whether `code` is implicit, and the walk would not expect it to change an operand, as it does of `+=`.
+    fn changes_unseen(&self, code: Node<'t>) -> bool {
+        let name = self.declarator(code.field("declarator")).name;
+        self.is_implicit(code) && !name.ends_with('=') && !matches!(name, "++" | "--")
+    }
+
     /// Whether assigning to `target` could change more than the thread's own variables.
     fn is_outside(&self, target: Node<'t>, code: Node<'t>) -> bool {
         let inner = |node: &Node<'t>| node.field("argument").or(node.named_child(0));
         let step = |node: Node<'t>| {
             let holder = inner(&node).map_or("", |it| self.text(it.field("field").unwrap_or(it)));
             match node.kind() {
-                "identifier" => {
-                    let name = self.text(node);
-                    Some(
-                        self.globals.contains_key(name)
-                            && self.local(name, code).is_none()
-                            && !self.fields.contains_key(name),
-                    )
-                }
+                "identifier" => Some(match self.local(self.text(node), code) {
+                    Some((declaration, _)) => self.is_changeable(*declaration) && self.changes_unseen(code),
+                    None if self.fields.contains_key(self.text(node)) => {
+                        code.field("type").is_some() && self.changes_unseen(code)
+                    }
+                    None => self.globals.contains_key(self.text(node)),
+                }),
                 "pointer_expression" => Some(holder != "this"),
                 "field_expression" if node.operator() == "->" => Some(holder != "this"),
                 "subscript_expression" if inner(&node)?.kind() != "subscript_expression" => {
@@ -169,6 +174,10 @@ impl<'t> Unit<'t> {
             "identifier" if library::is_coordinate(self.text(node)) => Some(Some(self.text(node))),
             "identifier" => is_shared(self.global(self.text(node))?.0).then_some(Some("shared memory")),
             "declaration" => is_shared(node).then_some(Some("shared memory")),
+            "field_declaration" => {
+                let declarator = self.declarator(node.field("declarator"));
+                (declarator.parameters.is_none() && self.is_changeable(node)).then_some(None)
+            }
             "gnu_asm_expression" => library::cooperative_ptx(self.text(node)).map(Some),
             "call_expression" => match self.name_called(node) {
                 name if self.functions.contains_key(name) => None,

@@ -4,6 +4,7 @@ use crate::{
     preprocess::integer,
     unit::{Declarator, Syntax, Unit},
 };
+use std::ops::Range;
 use tree_sitter::Node;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -127,16 +128,27 @@ impl<'t> Unit<'t> {
         Some(self.fields.get(name)?.iter().any(|it| it.1))
     }
 
+    /// The text of the structure that `node` is a variable of, where its declaration names that.
+    fn structure_of(&self, node: Node<'t>) -> Option<Range<usize>> {
+        let (declaration, _) =
+            self.local(self.text(node), self.function_around(node)?).filter(|it| !it.1.is_address())?;
+        Some(self.types.get(self.callee(declaration.field("type")?).0)?.byte_range())
+    }
+
     /// Whether `node` is a member that holds a pointer. Where its structure is not plain to see, any could be meant.
     pub fn is_pointer_member(&self, node: Node<'t>) -> bool {
         let Some(name) = node.field("field").map(|it| self.text(it)) else { return false };
         let own = || {
-            let (variable, _) =
-                self.local(self.text(node.field("argument")?), self.function_around(node)?)?;
-            let structure = self.types.get(self.text(variable.field("type")?))?.byte_range();
+            let structure = self.structure_of(node.field("argument")?)?;
             Some(self.fields.get(name)?.iter().find(|it| structure.contains(&it.0))?.1)
         };
         self.may_point(name) == Some(true) && own().unwrap_or(true)
+    }
+
+    /// Whether `node` is a variable whose `[]` may well go through a pointer that it holds.
+    pub fn is_view(&self, node: Node<'t>) -> bool {
+        self.structure_of(node)
+            .is_some_and(|within| self.fields.values().flatten().any(|it| it.1 && within.contains(&it.0)))
     }
 
     /// The members of a vector, or of a structure that is no more than its members.

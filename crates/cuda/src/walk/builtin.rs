@@ -32,13 +32,15 @@ impl<'t> Walker<'t> {
                 self.blend(arguments)
             }
             "__syncwarp" => self.exchange(&[], node),
-            "__threadfence"
-            | "__threadfence_block"
-            | "__threadfence_system"
-            | "__builtin_assume"
-            | "__trap" => Value::default(),
-            "assert" => {
-                let _ = self.condition(first?);
+            "__threadfence" | "__threadfence_block" | "__threadfence_system" => Value::default(),
+            "assert" | "__builtin_assume" | "__assume" | "__trap" => {
+                let checked = match first {
+                    Some(test) => self.condition(test).map(|it| it.either()).unwrap_or_default(),
+                    None => self.control(0),
+                };
+                if checked.bits & LOCAL != 0 {
+                    self.object(node, "checks something that depends on the block");
+                }
                 Value::default()
             }
             "ceil" | "ceilf" => {

@@ -55,8 +55,6 @@ impl<'t> Walker<'t> {
                 _ => pending.extend(node.parts()),
             }
         }
-        named
-            .into_iter()
-            .any(|it| unit.text(it) != "auto" && unit.type_of(Some(it), types).class != Class::Integer)
+        named.into_iter().any(|it| unit.type_of(Some(it), types).class != Class::Integer)
     }
 }

@@ -118,7 +118,8 @@ impl<'t> Walker<'t> {
             "sizeof_expression" => {
                 let named = node.field("type").or(node.field("value").and_then(|it| it.named_child(0)));
                 let found = unit.whole_type(named, &self.frame.types);
-                if found.class == Class::Unknown {
+                let is_array = named.is_some_and(|it| unit.text(it).ends_with(']'));
+                if found.class == Class::Unknown || is_array {
                     self.blend(&[])
                 } else {
                     Value::Number(f64::from(found.bytes).into())

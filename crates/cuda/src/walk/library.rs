@@ -1,5 +1,7 @@
 //! The names of what CUDA and HIP supply, by kind.
 
+use crate::types::Type;
+
 /// Functions of their arguments alone, each also with `f`, `l` or `ll` after it or `__` before.
 const MATHEMATICAL: &str = "abs acos acosh asin asinh atan atan2 atanh brev byte_perm cbrt clamp clz copysign cos cosh \
     cospi cross dot erf erfc erfinv exp exp10 exp2 expm1 fabs fdim fdivide ffs fma fmax fmin fmod frac hypot ilogb \
@@ -11,7 +13,7 @@ const RARER: &str = "cyl_bessel_i0 cyl_bessel_i1 erfcinv erfcx finite fns j0 j1 
     normcdfinv rhadd rhypot rnorm3d rnorm4d scalbln scalbn uhadd ullmax ullmin urhadd y0 y1 yn hceil hcos hexp hexp10 \
     hexp2 hfloor hlog hlog10 hlog2 hrcp hrint hrsqrt hsin hsqrt htanh htrunc";
 /// The beginnings of whole families of them.
-const FAMILIES: &str = "make_ cuC h2 __h __float __double __int __uint __short __ushort __ll2 __ull2 __longlong __bfloat \
+const FAMILIES: &str = "make_cu make_hip make_pair make_tuple cuC h2 __h __float __double __int __uint __short __ushort __ll2 __ull2 __longlong __bfloat \
     __low __fadd __fsub __fmul __fdiv __fma __fsqrt __frsqrt __frcp __dadd __dsub __dmul __ddiv __dsqrt __drcp __dp2a \
     __funnelshift __nv_bswap __nv_cvt_ __vabs __vadd __vavg __vcmp __vhadd __viadd __vimax __vimin __vmax __vmin __vneg \
     __vsad __vset __vsub";
@@ -46,7 +48,8 @@ pub fn is_standard(name: &str) -> bool {
 /// Whether `name` is a function of its arguments alone.
 pub fn is_pure(name: &str) -> bool {
     let is_listed = is_standard(name) || is_among(name, RARER) || starts(name, FAMILIES);
-    (is_listed && !is_warp_wide(name))
+    (is_listed && !is_warp_wide(name) && !name.starts_with("__hip_"))
+        || name.strip_prefix("make_").and_then(Type::builtin).is_some()
         || name.ends_with("_cast")
         || FOLLOWED.split_whitespace().any(|it| it == name)
 }

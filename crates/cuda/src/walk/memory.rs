@@ -155,9 +155,8 @@ impl<'t> Walker<'t> {
             }
             ("subscript_expression", Some(inner)) => {
                 let (place, index) = (self.place(inner), self.evaluate_number(node.field("indices")));
-                if let Some((slot, chosen)) =
-                    self.own_memory(&place).filter(|_| !self.unit.is_pointer_member(inner))
-                {
+                let is_outside = || self.unit.is_pointer_member(inner) || self.unit.is_view(inner);
+                if let Some((slot, chosen)) = self.own_memory(&place).filter(|_| !is_outside()) {
                     return Place::Part(slot, self.opaque(&[&chosen, &index], 0));
                 }
                 match self.base(&place, inner) {

@@ -26,6 +26,9 @@ fn implicit_code_is_trusted_only_if_it_calculates() {
             "",
             "__shared__ T t[9];",
         ),
+        ("__device__ S(int &out) { out = 1; }", "", "out = 1"),
+        ("__device__ void operator<<(int more) { v += more; }", "", "v += more"),
+        ("int &other;", "", "int &other;"),
         ("friend __device__ S operator-(S a) { a.v = gridDim.x; return a; }", "", "gridDim.x"),
     ] {
         let reason = cell(&with(members, outside), "k", 64, "reason");
@@ -120,6 +123,18 @@ fn intrinsics_are_known_for_what_they_do() {
         let source = storing("", &format!("int v = 0; {through_pointer};"), "v");
         assert_has(cell(&source, "k", 64, "reason"), "depends on a thread's place within its block");
     }
+    assert_has(cell(&storing("", "", "make_index()"), "k", 64, "reason"), "whose code is not at hand");
+    for check in ["assert(threadIdx.x < 64);", "if (threadIdx.x > 63) __trap();"] {
+        assert_has(
+            cell(&storing("", check, "1"), "k", 64, "reason"),
+            "checks something that depends on the block",
+        );
+    }
+    assert_has(
+        cell(&storing("", "__builtin_assume(blockDim.x == 64);", "1"), "k", 64, "reason"),
+        "some sizes of block",
+    );
+    assert_eq!(cell(&storing("", "assert(i >= 0); if (n < 0) __trap();", "1"), "k", 64, "status"), "advised");
     let vote = storing("", "int v = __syncthreads_or(i == 3);", "v");
     assert_has(cell(&vote, "k", 64, "reason"), "takes a vote of the whole block");
 }

@@ -10,7 +10,7 @@ fn a_store_through_any_kind_of_pointer_is_seen() {
     let source = |pointer: &str, index: &str| {
         Source::new(&format!(
             "typedef int *Row;
-             struct List {{ int *items, *more, count; }};
+             struct List {{ int *items, *more, count; __device__ int &operator[](int k) {{ return items[k]; }} }};
              template <class T> __global__ void k(int **rows, Row row, Row *table, List list, List *lists, T any, int n) {{
                  int i = blockIdx.x * blockDim.x + threadIdx.x;
                  List loaded = lists[0], copied = {{list.more, list.items, 1}};
@@ -24,7 +24,8 @@ fn a_store_through_any_kind_of_pointer_is_seen() {
         ))
     };
     for pointer in
-        "row any loaded.items copied.items both[1] from_table from_member moved chosen aliased".split(' ')
+        "row any loaded loaded.items copied.items both[1] from_table from_member moved chosen aliased"
+            .split(' ')
     {
         assert_has(cell(&source(pointer, "threadIdx.x"), "k", 64, "reason"), BY_PLACE);
         assert_eq!(cell(&source(pointer, "i"), "k", 64, "status"), "advised", "{pointer}");
@@ -46,6 +47,8 @@ fn a_conversion_does_not_hide_a_dependence() {
         ("", "(float)1 / 2 * threadIdx.x"),
         ("", "1 / static_cast<double>(4) * threadIdx.x"),
         ("float share = 1; share /= 2;", "share * threadIdx.x"),
+        ("auto one = (float)1;", "one / 2 * threadIdx.x"),
+        ("", "sizeof(int[4]) == 16 ? threadIdx.x : 0"),
         ("signed char t = threadIdx.x;", "blockIdx.x * blockDim.x + t"),
         ("", "blockIdx.x * blockDim.x + (bool)threadIdx.x"),
         ("static int last; last = threadIdx.x;", "1"),

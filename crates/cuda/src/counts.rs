@@ -1,6 +1,6 @@
 //! The static counts of Chopra and Bhadoriya's block-size study, by its definitions.
 
-use crate::unit::{Syntax, Unit};
+use crate::{syntax::Syntax, unit::Unit};
 use foldhash::fast::FixedState;
 use std::collections::{HashMap, HashSet};
 use tree_sitter::Node;

@@ -1,6 +1,9 @@
 //! What a variable of host code holds where it is used, as far as its function's text shows.
 
-use crate::unit::{Change, Declarator, Syntax, Unit};
+use crate::{
+    syntax::Syntax,
+    unit::{Change, Declarator, Unit},
+};
 use std::iter::successors;
 use tree_sitter::Node;
 

@@ -1,10 +1,7 @@
 //! What code does besides calculate, for code that the walk does not step through: constructors, operators,
 //! and overloads that it cannot choose among.
 
-use crate::{
-    unit::{Syntax, Unit},
-    walk::library,
-};
+use crate::{syntax::Syntax, unit::Unit, walk::library};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     hash::Hash,

@@ -5,8 +5,9 @@ use crate::{
     launch::{Argument, Launch},
     preprocess::Origin,
     sizing::Sizing,
+    syntax::Syntax,
     trial::Subject,
-    unit::{Syntax, Unit},
+    unit::Unit,
     walk::{self, Assumption, Reading},
 };
 use rayon::prelude::*;

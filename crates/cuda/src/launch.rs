@@ -3,8 +3,9 @@
 use crate::{
     definition::Definition,
     preprocess::{Origin, fold, integer},
+    syntax::Syntax,
     types::Class,
-    unit::{Declarator, Syntax, Unit},
+    unit::{Declarator, Unit},
     walk::AXES,
 };
 use tree_sitter::Node;

@@ -33,6 +33,7 @@ mod registers;
 mod repairs;
 mod scopes;
 mod sizing;
+mod syntax;
 mod trial;
 mod types;
 mod unit;

@@ -1,12 +1,7 @@
 //! Code that the parser misreads, as it does not know which names are types, templates or variables. Each
 //! repair adds text that leaves one reading.
 
-use crate::{
-    preprocess::Expanded,
-    scopes::last_word,
-    unit::{Syntax, Unit},
-    walk::AXES,
-};
+use crate::{preprocess::Expanded, scopes::last_word, syntax::Syntax, unit::Unit, walk::AXES};
 use std::{iter::successors, ops::Range};
 use tree_sitter::Node;
 

@@ -2,9 +2,10 @@
 
 use crate::{
     preprocess::is_word,
-    unit::{Declarator, Syntax, Unit},
+    syntax::Syntax,
+    unit::{Declarator, Unit},
 };
-use std::{iter::successors, ops::Range};
+use std::{collections::HashSet, iter::successors, ops::Range};
 use tree_sitter::Node;
 
 /// Namespaces that hold none of the user's code.
@@ -38,6 +39,9 @@ impl<'t> Unit<'t> {
         let is_namespace = node.kind() == "namespace_definition";
         let name = if is_namespace { self.text(name) } else { self.declarator(Some(name)).name };
         let outer = self.scopes_around(body.start_byte()).next();
+        if !is_namespace {
+            self.with_types.extend(self.enclosing(name));
+        }
         self.scopes.push(Scope { name, bytes: body.byte_range(), is_namespace, outer });
     }
 
@@ -75,7 +79,14 @@ impl<'t> Unit<'t> {
     }
 
     /// Those of `all` that are in the nearest scope to fit `name`. All of them if none does, as under an alias.
-    fn nearest<T>(&self, name: &str, mut all: Vec<T>, defined: impl Fn(&T) -> &'t str) -> Vec<T> {
+    /// `also` are namespaces that need not be named, besides those that a `using` opens.
+    fn nearest<T>(
+        &self,
+        name: &str,
+        mut all: Vec<T>,
+        also: &HashSet<&str>,
+        defined: impl Fn(&T) -> &'t str,
+    ) -> Vec<T> {
         if all.len() < 2 {
             return all;
         }
@@ -86,7 +97,7 @@ impl<'t> Unit<'t> {
         let depth = |it: &T| {
             let mut outer = self.path(defined(it)).strip_suffix(&written[..])?.to_vec();
             while !around.starts_with(&outer) {
-                outer.pop().filter(|it| self.opened.contains(it))?;
+                outer.pop().filter(|it| self.opened.contains(it) || also.contains(it))?;
             }
             Some(outer.len())
         };
@@ -101,7 +112,7 @@ impl<'t> Unit<'t> {
         let owner = self.qualifiers(name).pop().filter(|it| self.types.contains_key(it));
         let is_owned = |it: &&(_, Declarator)| owner.is_none() || self.path(it.1.name).pop() == owner;
         let all = Vec::from_iter(self.globals.get(name)?.iter().filter(is_owned));
-        let all = self.nearest(name, all, |it| it.1.name);
+        let all = self.nearest(name, all, &HashSet::new(), |it| it.1.name);
         let (last, others) = all.split_last()?;
         others.iter().all(|it| self.path(it.1.name) == self.path(last.1.name)).then_some(last)
     }
@@ -124,6 +135,6 @@ impl<'t> Unit<'t> {
                 && (on_host || self.has(*it, "__device__") || self.has(*it, "constexpr"))
         };
         let defined = |it: &Node<'t>| self.declarator(it.field("declarator")).name;
-        self.nearest(name, all.iter().copied().filter(fits).collect(), defined)
+        self.nearest(name, all.iter().copied().filter(fits).collect(), &self.with_types, defined)
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::{
     preprocess::integer,
-    unit::{Declarator, Syntax, Unit},
+    syntax::Syntax,
+    unit::{Declarator, Unit},
 };
 use std::ops::Range;
 use tree_sitter::Node;
@@ -105,7 +106,17 @@ impl<'t> Unit<'t> {
         self.measure(node, bound, 0).unwrap_or(UNKNOWN)
     }
 
-    /// The same, but that of `float *` is a pointer and not what it points to.
+    /// Whether `named`, a type as it is written, is `float *` or the like, or an alias of that.
+    pub fn is_pointer_type(&self, named: Option<Node<'t>>) -> bool {
+        named.is_some_and(|it| match it.kind() {
+            "type_descriptor" => {
+                self.declarator(it.field("declarator")).pointers > 0 || self.is_pointer_type(it.field("type"))
+            }
+            _ => self.pointer_types.contains(self.text(it)),
+        })
+    }
+
+    /// As [`Self::type_of`], but that of `float *` is a pointer and not what it points to.
     pub fn whole_type(&self, node: Option<Node<'t>>, bound: &[(&str, Type)]) -> Type {
         if self.is_pointer_type(node) { POINTER } else { self.type_of(node, bound) }
     }

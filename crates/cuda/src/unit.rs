@@ -1,62 +1,8 @@
 //! A parsed file: its functions, variables and types by name.
 
-use crate::{effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope};
-use foldhash::fast::FixedState;
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
-};
-use tree_sitter::{Language, Node};
-
-/// The grammar's fields by name, which tree-sitter would search for one by one at each use.
-static FIELDS: LazyLock<HashMap<String, u16, FixedState>> = LazyLock::new(|| {
-    let language = Language::new(tree_sitter_cuda::LANGUAGE);
-    let named = |id| Some((language.field_name_for_id(id)?.to_owned(), id));
-    (1..=language.field_count() as u16).filter_map(named).collect()
-});
-
-/// Shorthand for walking a syntax tree.
-pub trait Syntax<'t>: Copy {
-    fn field(self, name: &str) -> Option<Node<'t>>;
-    fn fields(self, name: &str) -> Vec<Node<'t>>;
-    /// The named children.
-    fn parts(self) -> Vec<Node<'t>>;
-    /// Itself and everything in it, in the order of the text.
-    fn descendants(self) -> Vec<Node<'t>>;
-    fn operator(self) -> &'t str;
-}
-
-impl<'t> Syntax<'t> for Node<'t> {
-    fn field(self, name: &str) -> Option<Self> {
-        self.child_by_field_id(*FIELDS.get(name)?)
-    }
-
-    fn fields(self, name: &str) -> Vec<Self> {
-        self.children_by_field_name(name, &mut self.walk()).collect()
-    }
-
-    fn parts(self) -> Vec<Self> {
-        self.named_children(&mut self.walk()).collect()
-    }
-
-    fn descendants(self) -> Vec<Self> {
-        let (mut cursor, mut all) = (self.walk(), Vec::new());
-        loop {
-            all.push(cursor.node());
-            if !cursor.goto_first_child() {
-                while !cursor.goto_next_sibling() {
-                    if !cursor.goto_parent() {
-                        return all;
-                    }
-                }
-            }
-        }
-    }
-
-    fn operator(self) -> &'t str {
-        self.field("operator").map_or("", |operator| operator.kind())
-    }
-}
+use crate::{effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope, syntax::Syntax};
+use std::collections::{HashMap, HashSet};
+use tree_sitter::Node;
 
 /// What a declarator such as `*a[4] = …` says.
 #[derive(Clone, Default)]
@@ -115,6 +61,8 @@ pub struct Unit<'t> {
     pub scopes: Vec<Scope<'t>>,
     /// The namespaces that some `using` names.
     pub opened: HashSet<&'t str>,
+    /// Those that define a type, where a call finds functions by its arguments.
+    pub with_types: HashSet<&'t str>,
     pub known: Known<'t>,
     /// Where the parser lost its way.
     pub errors: Vec<Node<'t>>,
@@ -126,13 +74,14 @@ impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
         let (outermost, kernels, launches, parentheses, errors, lost) = Default::default();
-        let (fields, suspects, scopes, opened, known, pointer_types, bounds) = Default::default();
+        let (fields, suspects, scopes, opened, with_types, known, pointer_types, bounds) = Default::default();
         let mut unit = Self {
             source,
             fields,
             suspects,
             scopes,
             opened,
+            with_types,
             known,
             pointer_types,
             bounds,
@@ -169,10 +118,9 @@ impl<'t> Unit<'t> {
                 "declaration" if is_outside => {
                     let declarators =
                         node.fields("declarator").into_iter().map(|it| unit.declarator(Some(it)));
-                    let variables: Vec<_> = declarators.filter(|it| it.parameters.is_none()).collect();
-                    variables
-                        .into_iter()
-                        .for_each(|it| unit.globals.entry(it.name).or_default().push((node, it)));
+                    for variable in Vec::from_iter(declarators.filter(|it| it.parameters.is_none())) {
+                        unit.globals.entry(variable.name).or_default().push((node, variable));
+                    }
                 }
                 "declaration" | "parameter_declaration" | "optional_parameter_declaration" if !is_outside => {
                     for declarator in node.fields("declarator") {
@@ -237,16 +185,6 @@ impl<'t> Unit<'t> {
                 self.types.insert(name, meaning);
             }
         }
-    }
-
-    /// Whether `named`, a type as it is written, is `float *` or the like, or an alias of that.
-    pub fn is_pointer_type(&self, named: Option<Node<'t>>) -> bool {
-        named.is_some_and(|it| match it.kind() {
-            "type_descriptor" => {
-                self.declarator(it.field("declarator")).pointers > 0 || self.is_pointer_type(it.field("type"))
-            }
-            _ => self.pointer_types.contains(self.text(it)),
-        })
     }
 
     /// The `__launch_bounds__` of `kernel`, or else of a declaration of it.

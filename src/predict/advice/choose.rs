@@ -263,7 +263,7 @@ impl Advice {
             at_largest.heat_map("block_x", "block_y", "speed").title(&format!("{title} (n = {largest})"));
         Ok(match self.kernel.dimensions() {
             1 => all.heat_map("block_x", "n", "speed").title(&title),
-            2 => shapes,
+            _ if at_largest.numbers("block_z")?.iter().all(|it| *it == 1.0) => shapes,
             _ => shapes.facet("block_z"),
         })
     }

@@ -6,7 +6,7 @@ use super::{
     value::{Kind, Value},
     whole::INT,
 };
-use crate::{types::Type, unit::Syntax};
+use crate::{syntax::Syntax, types::Type};
 use std::{
     convert::identity,
     iter::successors,

@@ -7,8 +7,9 @@ use super::{
     whole::Whole,
 };
 use crate::{
+    syntax::Syntax,
     types::{Class, UNKNOWN},
-    unit::{Syntax, with_defaults},
+    unit::with_defaults,
 };
 use std::mem::replace;
 use tree_sitter::Node;

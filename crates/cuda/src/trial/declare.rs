@@ -6,8 +6,9 @@ use super::{
     value::{Kind, Value},
 };
 use crate::{
+    syntax::Syntax,
     types::{Class, POINTER, Type},
-    unit::{Declarator, Syntax},
+    unit::Declarator,
 };
 use tree_sitter::Node;
 

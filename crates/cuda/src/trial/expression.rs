@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     preprocess::integer,
+    syntax::Syntax,
     types::{Class, Type, UNKNOWN},
-    unit::Syntax,
     walk::AXES,
 };
 use std::mem::{replace, take};

@@ -7,7 +7,7 @@ use super::{
     value::{Kind, Value},
     whole::{INT, UNSIGNED},
 };
-use crate::unit::Syntax;
+use crate::syntax::Syntax;
 use tree_sitter::Node;
 use warpbook::internal::Setting;
 

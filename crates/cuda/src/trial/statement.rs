@@ -4,7 +4,7 @@ use super::{
     machine::{Machine, Step, Stop, Threads},
     value::Value,
 };
-use crate::unit::Syntax;
+use crate::syntax::Syntax;
 use std::mem::{replace, take};
 use tree_sitter::Node;
 

@@ -7,8 +7,8 @@ use super::{
     whole::LONG,
 };
 use crate::{
+    syntax::Syntax,
     types::{Class, Member, POINTER, Type, UNKNOWN},
-    unit::Syntax,
 };
 use tree_sitter::Node;
 

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::{
     poly::{Atom, Poly},
+    syntax::Syntax,
     types::Type,
-    unit::Syntax,
 };
 use tree_sitter::Node;
 

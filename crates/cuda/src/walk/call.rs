@@ -6,10 +6,7 @@ use super::{
     library,
     value::{Kind, Value},
 };
-use crate::{
-    types::UNKNOWN,
-    unit::{Syntax, with_defaults},
-};
+use crate::{syntax::Syntax, types::UNKNOWN, unit::with_defaults};
 use tree_sitter::Node;
 
 const MAX_CALLS: usize = 12;

@@ -3,8 +3,8 @@
 use super::{Walker, value::Value};
 use crate::{
     poly::Atom,
+    syntax::Syntax,
     types::{Class, Type},
-    unit::Syntax,
 };
 use tree_sitter::Node;
 

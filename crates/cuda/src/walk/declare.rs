@@ -9,8 +9,9 @@ use super::{
 use crate::{
     launch::Argument,
     poly::Poly,
+    syntax::Syntax,
     types::{Class, POINTER, Type},
-    unit::{Declarator, Syntax},
+    unit::Declarator,
 };
 use tree_sitter::Node;
 

@@ -8,8 +8,8 @@ use super::{
 use crate::{
     poly::{Atom, Poly},
     preprocess::{Origin, integer},
+    syntax::Syntax,
     types::Class,
-    unit::Syntax,
 };
 use tree_sitter::Node;
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     poly::{Atom, Poly},
-    unit::Syntax,
+    syntax::Syntax,
 };
 use std::cell::Cell;
 use tree_sitter::Node;

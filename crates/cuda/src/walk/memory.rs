@@ -6,7 +6,7 @@ use super::{
     shared::Shared,
     value::{Fact, Kind, Pointer, Value},
 };
-use crate::{poly::Poly, unit::Syntax};
+use crate::{poly::Poly, syntax::Syntax};
 use tree_sitter::Node;
 
 pub struct Array<'t> {

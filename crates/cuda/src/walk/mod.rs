@@ -29,8 +29,9 @@ use crate::{
     launch::Argument,
     poly::{Atom, Poly},
     preprocess::Origin,
+    syntax::Syntax,
     types::Type,
-    unit::{Syntax, Unit},
+    unit::Unit,
 };
 use linear::Linear;
 use loops::Loop;

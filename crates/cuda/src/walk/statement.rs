@@ -5,7 +5,7 @@ use super::{
     dependence::Dependence,
     value::{Guard, Kind, Value, Variable},
 };
-use crate::unit::Syntax;
+use crate::syntax::Syntax;
 use tree_sitter::Node;
 
 /// How a statement can end.

@@ -90,6 +90,9 @@ fn overloads_must_use_their_block_alike() {
         reason("__device__ int f(float) { return 0; }\n__device__ int f(int) { return threadIdx.x; }"),
         "could call the f on line 1 or that on line 2",
     );
+    let by_argument = "__device__ int f(float) { return 0; }
+                       namespace a { struct S { int v; }; __device__ int f(S) { return threadIdx.x; } }";
+    assert_has(reason(by_argument), "could call the f on line 1 or that on line 2");
     let handing_on = "__device__ int f(long v) { return f((int)v); } __device__ int f(int v) { return v; }";
     assert_eq!(cell(&storing(handing_on, "", "f(i)"), "k", 64, "status"), "advised");
     assert_has(reason("int f(int v) { return v; }"), "define it as a __device__ function");

@@ -23,6 +23,7 @@ pub fn of<'t>(unit: &Unit<'t>, kernel: Node<'t>) -> Vec<(&'static str, f64)> {
     nodes.iter().for_each(|node| by_kind.entry(node.kind()).or_default().push(*node));
     let all = |kind: &str| by_kind.get(kind).into_iter().flatten();
     let count = |kinds: &[&str]| kinds.iter().flat_map(|kind| all(kind)).count() as f64;
+    // Only short texts are asked about, and hashing every expression would take quadratic time.
     let texts = HashSet::<_, FixedState>::from_iter(
         nodes.iter().map(|node| unit.text(*node)).filter(|it| it.len() < 16),
     );

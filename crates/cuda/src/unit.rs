@@ -157,7 +157,7 @@ impl<'t> Unit<'t> {
                     if node.field("body").is_some() =>
                 {
                     let name = unit.declarator(node.field("name")).name;
-                    unit.types.insert(name, node);
+                    unit.types.extend((!name.is_empty()).then_some((name, node)));
                     unit.structures.insert(node.start_byte(), node);
                     unit.add_scope(node);
                 }

@@ -72,6 +72,7 @@ fn a_call_reaches_the_function_in_its_scope() {
     let before = "namespace tied { __device__ int f() { return threadIdx.x; } __device__ int g() { return f(); } }
                   namespace outer::free { __device__ int f() { return 1; } __device__ int g() { return f(); } }
                   __device__ int f() { return 2; }
+                  typedef struct { int v; } Nameless;
                   struct Class { static __device__ int f() { return threadIdx.x; } };";
     let status = |setup, value| cell(&storing(before, setup, value), "k", 64, "status");
     assert_eq!(

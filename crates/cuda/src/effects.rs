@@ -188,8 +188,9 @@ impl<'t> Unit<'t> {
                 }
                 name => (!library::is_pure(name) && !self.is_type(name, &[])).then_some(None),
             },
-            "assignment_expression" => self.is_outside(node.field("left")?, code).then_some(None),
-            "update_expression" => self.is_outside(node.field("argument")?, code).then_some(None),
+            "assignment_expression" | "update_expression" => {
+                self.is_outside(node.target()?, code).then_some(None)
+            }
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use crate::{
     syntax::Syntax,
     trial::Subject,
     unit::Unit,
-    walk::{self, Assumption, Reading},
+    walk::{self, Assumption, Reading, add_rules},
 };
 use rayon::prelude::*;
 use tree_sitter::Node;
@@ -46,15 +46,6 @@ fn settings(origins: &[Option<Origin>; 3]) -> Vec<Setting> {
 
 fn names(facts: &Facts) -> String {
     Vec::from_iter(facts.settings.iter().map(|it| it.name.as_str())).join(" and ")
-}
-
-/// Adds those of the `rules` that set a new limit.
-fn add_rules(facts: &mut Facts, rules: impl IntoIterator<Item = Rule>) {
-    for rule in rules {
-        if facts.rules.iter().all(|own| own.limit != rule.limit) {
-            facts.rules.push(rule);
-        }
-    }
 }
 
 /// Gives `facts` its settings. An axis that none sets stays at 1, and one name gives one length.
@@ -143,7 +134,7 @@ impl<'t> Instance<'t> {
         }
         for launch in &self.launches {
             match (Sizing { subject: self.subject(), launch, settings, own }).rules(&facts) {
-                Ok(rules) => add_rules(&mut facts, rules),
+                Ok(rules) => add_rules(&mut facts.rules, rules),
                 Err(part) => {
                     let (names, place) = (names(&facts), &launch.place);
                     notes.push(format!(
@@ -296,7 +287,7 @@ fn reconcile(found: &[Found], at: usize) -> Facts {
             return untuned;
         }
         let theirs = |rule: &Rule| Rule { why: format!("in {}, {}", other.name, rule.why), ..rule.clone() };
-        add_rules(&mut facts, other.rules.iter().map(theirs));
+        add_rules(&mut facts.rules, other.rules.iter().map(theirs));
         facts.launch_bound = facts.launch_bound.into_iter().chain(other.launch_bound).min();
         facts.notes.push(format!("the block of {} is also set by {names}", other.name));
     }

@@ -121,6 +121,12 @@ impl<'t> Unit<'t> {
         ["__device__", "__global__", "constexpr"].iter().any(|it| self.has(function, it))
     }
 
+    /// The overloads that a call is followed into. A mathematical function has none, whatever the source defines.
+    pub fn followed(&self, name: &str, arguments: usize, on_host: bool) -> Vec<Node<'t>> {
+        let is_own = self.functions.contains_key(name) && !self.is_mathematical(name);
+        if is_own { self.overloads(name, arguments, on_host) } else { Vec::new() }
+    }
+
     /// The free functions that device code, or host code, could reach by calling `name` with so many `arguments`.
     pub fn overloads(&self, name: &str, arguments: usize, on_host: bool) -> Vec<Node<'t>> {
         let Some(all) = self.functions.get(name) else { return Vec::new() };

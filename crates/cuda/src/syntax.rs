@@ -19,6 +19,8 @@ pub trait Syntax<'t>: Copy {
     /// Itself and everything in it, in the order of the text.
     fn descendants(self) -> Vec<Node<'t>>;
     fn operator(self) -> &'t str;
+    /// What it assigns to, if it is an assignment, `++` or `--`.
+    fn target(self) -> Option<Node<'t>>;
 }
 
 impl<'t> Syntax<'t> for Node<'t> {
@@ -45,6 +47,14 @@ impl<'t> Syntax<'t> for Node<'t> {
                     }
                 }
             }
+        }
+    }
+
+    fn target(self) -> Option<Self> {
+        match self.kind() {
+            "assignment_expression" => self.field("left"),
+            "update_expression" => self.field("argument"),
+            _ => None,
         }
     }
 

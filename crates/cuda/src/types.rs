@@ -55,6 +55,7 @@ pub struct Member<'t> {
 
 pub const UNKNOWN: Type = Type::opaque(4, Class::Unknown);
 pub const POINTER: Type = Type::opaque(8, Class::Structure);
+pub const VECTOR_MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
 const MAX_DEPTH: usize = 4;
 
 impl Type {
@@ -175,7 +176,7 @@ impl<'t> Unit<'t> {
                     sizes: Vec::new(),
                     pointee: None,
                 };
-                Some((0..count).zip(["x", "y", "z", "w"]).map(member).collect())
+                Some((0..count).zip(VECTOR_MEMBERS).map(member).collect())
             }
             Layout::Defined(start) => {
                 let node = *self.structures.get(&start)?;

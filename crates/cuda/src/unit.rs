@@ -128,8 +128,7 @@ impl<'t> Unit<'t> {
                         unit.locals.entry(declarator.name).or_default().push((node, declarator));
                     }
                 }
-                "assignment_expression" => unit.add_change(node.field("left"), node),
-                "update_expression" => unit.add_change(node.field("argument"), node),
+                "assignment_expression" | "update_expression" => unit.add_change(node.target(), node),
                 "pointer_expression" if node.operator() == "&" => {
                     unit.add_change(node.field("argument"), node)
                 }
@@ -220,12 +219,16 @@ impl<'t> Unit<'t> {
         (first.0.start_byte() < function.end_byte()).then_some(first)
     }
 
+    /// `a` and `x`, where `target` is `a.x`.
+    pub fn variable_and_member(&self, target: Node) -> (&'t str, Option<&'t str>) {
+        let mut path = self.text(target).split('.').map(str::trim);
+        (path.next().unwrap_or_default(), path.next())
+    }
+
     fn add_change(&mut self, target: Option<Node<'t>>, by: Node<'t>) {
-        let mut path = target.map_or("", |it| self.text(it)).split('.').map(str::trim);
-        self.changes
-            .entry(path.next().unwrap_or_default())
-            .or_default()
-            .push(Change { member: path.next(), by });
+        if let Some((variable, member)) = target.map(|it| self.variable_and_member(it)) {
+            self.changes.entry(variable).or_default().push(Change { member, by });
+        }
     }
 
     /// The outermost function that holds `node`. Asking each node for its parent would take far longer.
@@ -351,7 +354,9 @@ impl<'t> Unit<'t> {
 
     /// The declaration of dynamic shared memory in a structure such as `SharedMemory<T>`.
     pub fn wrapped_shared(&self, structure: &str) -> Option<Node<'t>> {
-        self.types.get(structure)?.descendants().into_iter().find(|it| self.is_dynamic_shared(*it))
+        // Every declaration asks, and nearly all structures can be ruled out without walking them.
+        let definition = self.types.get(structure).filter(|it| self.text(**it).contains("__shared__"))?;
+        definition.descendants().into_iter().find(|it| self.is_dynamic_shared(*it))
     }
 
     /// The name and value in `tile<32> warp = …;`, which parses as two comparisons.

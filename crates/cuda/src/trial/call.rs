@@ -61,9 +61,7 @@ impl<'t> Machine<'_, 't> {
         if name.ends_with("_cast") && !given.is_empty() {
             let value = self.evaluate(arguments.first().copied())?;
             Ok(self.cast(value, given.first().copied()))
-        } else if !unit.overloads(name, arguments.len(), self.host_block.is_some()).is_empty()
-            && !unit.is_mathematical(name)
-        {
+        } else if !unit.followed(name, arguments.len(), self.host_block.is_some()).is_empty() {
             let places = arguments.iter().map(|it| self.place(*it)).collect::<Step<Vec<_>>>()?;
             self.dispatch(name, &given, &places, node)
         } else if let Some(inner) = unit.wrapped_shared(name) {

@@ -30,7 +30,7 @@ impl<'t> Walker<'t> {
             );
             return Value::default();
         }
-        let overloads = unit.overloads(name, arguments.len(), false);
+        let overloads = unit.followed(name, arguments.len(), false);
         let is_method = unit.qualifiers(name).pop().is_some_and(|it| unit.is_type(it, &self.frame.types));
         match () {
             _ if name.ends_with("_cast") && !given.is_empty() => {
@@ -40,9 +40,7 @@ impl<'t> Walker<'t> {
             _ if is_method && !unit.is_mathematical(name) && !unit.is_type(name, &[]) => {
                 self.refuse_method(function, node)
             }
-            _ if !overloads.is_empty() && !unit.is_mathematical(name) => {
-                self.call_any(overloads, &given, &arguments, node)
-            }
+            _ if !overloads.is_empty() => self.call_any(overloads, &given, &arguments, node),
             _ if arguments.is_empty()
                 && let Some(address) = self.wrapped_shared(name, &given) =>
             {

@@ -198,9 +198,7 @@ impl<'t> Walker<'t> {
 
     fn assignment(&mut self, node: Node<'t>) -> Value {
         let is_update = node.kind() == "update_expression";
-        let Some(target) = node.field(if is_update { "argument" } else { "left" }) else {
-            return Value::default();
-        };
+        let Some(target) = node.target() else { return Value::default() };
         let operator =
             if is_update { &node.operator()[..1] } else { node.operator().strip_suffix('=').unwrap_or("?") };
         let right = if is_update { Value::Number(1.0.into()) } else { self.evaluate(node.field("right")) };

@@ -74,12 +74,7 @@ impl<'t> Walker<'t> {
         let mut slots = Vec::new();
         let start = node.field("initializer").map_or(0, |it| it.end_byte());
         for part in node.descendants().into_iter().filter(|it| it.start_byte() >= start) {
-            let target = match part.kind() {
-                "assignment_expression" => part.field("left"),
-                "update_expression" => part.field("argument"),
-                _ => continue,
-            };
-            slots.extend(target.and_then(|it| self.slot(self.unit.text(it).split('.').next()?.trim_end())));
+            slots.extend(part.target().and_then(|it| self.slot(self.unit.variable_and_member(it).0)));
         }
         slots.retain(|&slot| self.variables[slot].kind != Kind::Reference);
         slots.sort_unstable();

@@ -29,6 +29,15 @@ pub enum Place {
 }
 
 impl Place {
+    /// The variable that it is all of, by name or through a reference.
+    pub fn whole_variable(&self) -> Option<usize> {
+        match self {
+            Self::Variable(slot) => Some(*slot),
+            Self::Part(slot, chosen) if chosen.is_zero() => Some(*slot),
+            _ => None,
+        }
+    }
+
     pub fn address(self) -> Value {
         match self {
             Self::Variable(slot) | Self::Part(slot, _) | Self::Member(slot, _) => Value::Local(slot),
@@ -236,8 +245,7 @@ impl<'t> Walker<'t> {
                 Place::Value(Value::Record(format!("{whole}.{name}")))
             }
             // A member is not the number that its structure was made from.
-            (Value::Number(_), Place::Variable(slot)) => Place::Part(slot, self.opaque(&[], 0)),
-            (Value::Number(_), Place::Part(slot, chosen)) if chosen.is_zero() => {
+            (Value::Number(_), place) if let Some(slot) = place.whole_variable() => {
                 Place::Part(slot, self.opaque(&[], 0))
             }
             (Value::Number(whole), Place::Value(_)) => Place::Value(Value::Number(self.opaque(&[&whole], 0))),

@@ -122,6 +122,15 @@ pub struct Walker<'t> {
     depth: usize,
 }
 
+/// Adds those of `more` that set a new limit.
+pub fn add_rules(rules: &mut Vec<Rule>, more: impl IntoIterator<Item = Rule>) {
+    for rule in more {
+        if rules.iter().all(|own| own.limit != rule.limit) {
+            rules.push(rule);
+        }
+    }
+}
+
 /// Reads `kernel` with these template arguments.
 pub fn read<'t>(
     unit: &'t Unit<'t>,
@@ -189,9 +198,7 @@ impl<'t> Walker<'t> {
     }
 
     fn require(&mut self, limit: Limit, why: String) {
-        if self.record.rules.iter().all(|rule| rule.limit != limit) {
-            self.record.rules.push(Rule { limit, why });
-        }
+        add_rules(&mut self.record.rules, [Rule { limit, why }]);
     }
 
     fn note(&mut self, note: String) {

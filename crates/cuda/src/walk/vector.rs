@@ -6,7 +6,7 @@
 use super::{Walker, memory::Place, value::Value};
 use crate::{
     poly::Poly,
-    types::{Class, Layout, Type},
+    types::{Class, Layout, Type, VECTOR_MEMBERS},
 };
 use tree_sitter::Node;
 
@@ -45,15 +45,11 @@ impl<'t> Walker<'t> {
 
     /// The member called `name`, if `place` holds such a vector.
     pub(super) fn vector_member(&self, place: &Place, name: &str) -> Option<Place> {
-        let at = ["x", "y", "z", "w"].iter().position(|it| *it == name)?;
-        let slot = match place {
-            Place::Value(value) => {
-                return Some(Place::Value(Value::Number(self.members(value).get(at)?.clone())));
-            }
-            Place::Variable(slot) => *slot,
-            Place::Part(slot, chosen) if chosen.is_zero() => *slot,
-            _ => return None,
-        };
+        let at = VECTOR_MEMBERS.iter().position(|it| *it == name)?;
+        if let Place::Value(value) = place {
+            return Some(Place::Value(Value::Number(self.members(value).get(at)?.clone())));
+        }
+        let slot = place.whole_variable()?;
         (at < self.members(&self.variables[slot].value).len()).then_some(Place::Member(slot, at))
     }
 

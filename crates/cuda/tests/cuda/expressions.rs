@@ -1,5 +1,6 @@
 //! Random integer expressions, spelled as macros leave them, against their values.
 
+use super::Random;
 use warpbook_cuda::Source;
 
 /// Each kind of operand, with its value.
@@ -29,14 +30,7 @@ const LEVELS: [&[&str]; 8] = [
     &["*", "/", "%"],
 ];
 
-struct Random(u64);
-
 impl Random {
-    fn below(&mut self, count: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % count
-    }
-
     /// Text that binds at least as tightly as `level`, and its value. `None` if C leaves that undefined.
     fn expression(&mut self, depth: usize, level: usize) -> Option<(String, i64)> {
         let (text, value, own) = match self.below(8) {

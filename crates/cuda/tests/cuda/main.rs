@@ -15,6 +15,16 @@ mod values;
 use warpbook::prelude::*;
 use warpbook_cuda::Source;
 
+/// A seeded generator.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, count: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % count
+    }
+}
+
 /// A kernel `k` with this body, in which `x` and `y` are the thread's place in the grid.
 fn with_body(body: &str) -> Source {
     Source::new(&format!(

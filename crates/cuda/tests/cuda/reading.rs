@@ -1,6 +1,6 @@
 //! Preprocessing, and source that is damaged or too much.
 
-use super::{assert_has, cell, with_body};
+use super::{Random, assert_has, cell, with_body};
 use std::fs;
 use warpbook::prelude::*;
 use warpbook_cuda::Source;
@@ -100,11 +100,8 @@ fn source_past_a_limit_is_refused() {
 #[test]
 fn no_edit_of_a_kernel_causes_a_panic() {
     let (helpers, kernels) = include_str!("kernels.cu").split_once("KERNEL(guarded)").unwrap();
-    let (device, mut state, mut advised) = (Device::named("4070").unwrap(), 1_u64, 0);
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % limit
-    };
+    let (device, mut random, mut advised) = (Device::named("4070").unwrap(), Random(1), 0);
+    let mut below = |limit| random.below(limit);
     for kernel in Vec::from_iter(kernels.split("\nKERNEL").skip(1)).repeat(7) {
         let mut words: Vec<_> = kernel.split_whitespace().collect();
         let spare = [

@@ -60,6 +60,10 @@ pub trait Bench {
     fn load(&mut self, problem: &Problem) -> Result<()>;
     /// Runs a configuration once on a spoiled output, and checks what it leaves there.
     fn verify(&mut self, configuration: usize) -> Result<f64>;
+    /// Roughly the time of one launch among many, given that of the checked one.
+    fn pace(&mut self, _configuration: usize, checked: f64) -> Result<f64> {
+        Ok(checked)
+    }
     /// The time of one launch, as the mean of some that run back to back.
     fn time(&mut self, configuration: usize, launches: u32) -> Result<f64>;
     /// The columns that say what ran, and those that follow from its time.

@@ -24,12 +24,15 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <vector>
 
 namespace {
 
 enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700, LAUNCH_FAILED = 719 };
 constexpr size_t MEMORY = 4 << 20, STACK = 64 << 10;
 constexpr unsigned MAX_THREADS = 1024;
+// The host issues a launch more slowly than a short kernel runs, unless a graph replays it.
+constexpr double ISSUE_MS = 0.2;
 
 using Entry = void (*)(void*, void*, void*, int, int, int);
 struct Function {
@@ -37,10 +40,19 @@ struct Function {
     std::string name;
 };
 
+struct Launch {
+    Function* function;
+    Index grid, block;
+    void* arrays[3];
+    int sizes[3];
+};
+using Graph = std::vector<Launch>;
+
 std::string setting(const char* name) { return getenv(name) ? getenv(name) : ""; }
 
 int sticky_error;
 double clock_ms;
+Graph* capture;
 std::map<uintptr_t, size_t> arrays;
 // Launches since their output was last reset. Repeats are only timed, which keeps the tests quick.
 std::set<std::array<uintptr_t, 2>> finished;
@@ -50,15 +62,12 @@ struct Thread {
     bool is_made, is_done;
 } threads[MAX_THREADS], *running;
 jmp_buf scheduler;
-Entry kernel;
-void** arguments;
-
-template <class T> T argument(int at) { return *static_cast<T*>(arguments[at]); }
+const Launch* current;
 
 void thread_main() {
     for (;;) {
-        kernel(argument<void*>(0), argument<void*>(1), argument<void*>(2), argument<int>(3), argument<int>(4),
-               argument<int>(5));
+        const auto& [function, grid, block, arrays, sizes] = *current;
+        function->entry(arrays[0], arrays[1], arrays[2], sizes[0], sizes[1], sizes[2]);
         running->is_done = true;
         __syncthreads();
     }
@@ -90,6 +99,20 @@ bool run_block() {
         }
         if (done > 0) return done == count;
     }
+}
+
+// Returns its time: a tenth of a millisecond, and a microsecond for each block.
+double run(const Launch& launch) {
+    // As on a GPU, a kernel's fault shows only when the host waits.
+    if (launch.function->name == setting("EMULATOR_CRASH")) sticky_error = ILLEGAL_ADDRESS;
+    current = &launch, blockDim = launch.block;
+    const uint64_t blocks = uint64_t{launch.grid.x} * launch.grid.y;
+    const bool is_new = finished.insert({uintptr_t(launch.arrays[2]), uintptr_t(launch.function->entry)}).second;
+    for (uint64_t at = 0; is_new && at < blocks && !sticky_error; at++) {
+        blockIdx = {unsigned(at % launch.grid.x), unsigned(at / launch.grid.x), 0};
+        if (!run_block()) sticky_error = LAUNCH_FAILED;
+    }
+    return 0.1 + 1e-3 * blocks;
 }
 
 size_t whole_pages(size_t bytes) { return (bytes + getpagesize() - 1) / getpagesize() * getpagesize(); }
@@ -146,6 +169,8 @@ int cuDeviceTotalMem_v2(size_t* bytes) { return give(bytes, MEMORY); }
 int cuDevicePrimaryCtxRetain(void** context) { return give(context, &arrays); }
 int cuDevicePrimaryCtxRelease_v2() { return OK; }
 int cuCtxGetCurrent(void** context) { return give(context, &arrays); }
+int cuStreamCreate(void** stream) { return give(stream, &capture); }
+int cuStreamDestroy_v2() { return OK; }
 int cuStreamSynchronize() { return sticky_error; }
 
 int cuDeviceGetAttribute(int* value, int attribute) {
@@ -206,16 +231,25 @@ int cuLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigne
     const uint64_t block = uint64_t{block_x} * block_y, grid = uint64_t{grid_x} * grid_y;
     if (block == 0 || block > MAX_THREADS || grid == 0 || grid_y > 65535 || grid_z != 1 || block_z != 1)
         return INVALID_VALUE;
-    // As on a GPU, a kernel's fault shows only when the host waits.
-    if (function->name == setting("EMULATOR_CRASH")) sticky_error = ILLEGAL_ADDRESS;
-    kernel = function->entry, arguments = parameters, blockDim = {block_x, block_y, 1};
-    // A tenth of a millisecond, and a microsecond for each block.
-    clock_ms += 0.1 + 1e-3 * grid;
-    if (!finished.insert({argument<uintptr_t>(2), reinterpret_cast<uintptr_t>(kernel)}).second) return OK;
-    for (uint64_t at = 0; at < grid && !sticky_error; at++) {
-        blockIdx = {unsigned(at % grid_x), unsigned(at / grid_x), 0};
-        if (!run_block()) sticky_error = LAUNCH_FAILED;
+    Launch launch{function, {grid_x, grid_y, 1}, {block_x, block_y, 1}};
+    for (int at = 0; at < 3; at++) {
+        launch.arrays[at] = *static_cast<void**>(parameters[at]);
+        launch.sizes[at] = *static_cast<int*>(parameters[3 + at]);
     }
+    if (capture) capture->push_back(launch);
+    else clock_ms += std::max(run(launch), ISSUE_MS);
+    return OK;
+}
+
+int cuStreamBeginCapture_v2() { return give(&capture, new Graph); }
+int cuStreamEndCapture(void*, Graph** graph) { return give(graph, capture), give(&capture, nullptr); }
+int cuGraphInstantiateWithFlags(Graph** replay, Graph* graph) { return give(replay, graph); }
+int cuGraphUpload() { return OK; }
+int cuGraphExecDestroy() { return OK; }
+int cuGraphDestroy(Graph* graph) { return delete graph, OK; }
+
+int cuGraphLaunch(Graph* graph) {
+    for (const Launch& launch : *graph) clock_ms += run(launch);
     return OK;
 }
 

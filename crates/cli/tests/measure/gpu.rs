@@ -126,7 +126,7 @@ fn a_lost_device_stops_the_run_and_only_its_cause_is_a_failure() -> Result<()> {
     assert_eq!(rows.strings("error")?, ["", faults[0], faults[1], "", ""]);
     assert_eq!(user.stdout("roofline gpu.csv --device t4 --format csv").lines().count(), 1 + 3);
     user.stdout("audit gpu.csv");
-    // The emulator's clock charges 0.1 ms a launch and 0.001 ms a block.
+    // The emulator's clock charges 0.1 ms a launch and 0.001 ms a block. The host's 0.2 ms must not show.
     assert_eq!(
         first(&rows, ["time_ms", "grid_x", "block_x", "flops", "bytes"]),
         [0.107, 7.0, 256.0, 1e3, 12e3]

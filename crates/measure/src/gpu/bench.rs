@@ -12,9 +12,11 @@ use crate::{
 };
 use warpbook::{Error, Result};
 
-/// A warp for each scheduler of each SM, for about a fifth of a millisecond.
+/// A warp for each scheduler of each SM, for a tenth of a millisecond or more.
 const CANARY_THREADS: u32 = 128;
 const CANARY_STEPS: usize = 20_000;
+/// The most launches that are run to learn a kernel's pace.
+const PACING: f64 = 32.0;
 
 pub struct GpuBench {
     gpu: Gpu,
@@ -74,6 +76,14 @@ impl Bench for GpuBench {
 
     fn verify(&mut self, configuration: usize) -> Result<f64> {
         self.ready(configuration).and_then(|(gpu, loaded, call)| gpu.verify(loaded, &call))
+    }
+
+    fn pace(&mut self, configuration: usize, checked: f64) -> Result<f64> {
+        // A lone launch's time includes the host's, which may be many times the kernel's.
+        match (self.shortest_sample() / checked).round().min(PACING) as u32 {
+            0 => Ok(checked),
+            launches => self.time(configuration, launches),
+        }
     }
 
     fn time(&mut self, configuration: usize, launches: u32) -> Result<f64> {

@@ -24,8 +24,8 @@ impl Ceilings {
         let fastest = |kernel: &str, blocks: u32, work: &dyn Fn(usize) -> Work| {
             let call = Call { kernel: kernel.into(), block: [THREADS, 1], grid: [blocks, 1] };
             let mut loaded = gpu.load(work((blocks * THREADS) as usize))?;
-            let (mut best, start) =
-                (gpu.verify(&mut loaded, &call).map_err(|it| it.at(kernel))?, Instant::now());
+            gpu.verify(&mut loaded, &call).map_err(|it| it.at(kernel))?;
+            let (start, mut best) = (Instant::now(), gpu.time(&mut loaded, &call, LAUNCHES)?);
             while start.elapsed().as_secs_f64() < duration / 3.0 {
                 best = best.min(gpu.time(&mut loaded, &call, LAUNCHES)?);
             }

@@ -3,13 +3,19 @@
 use super::{nvrtc, work::Work};
 use cudarc::{
     driver::{
-        CudaContext, CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtrMut, DriverError, LaunchConfig,
-        PushKernelArg,
-        sys::{self, CUdevice_attribute as Attribute, CUevent_flags},
+        CudaContext, CudaEvent, CudaFunction, CudaGraph, CudaSlice, CudaStream, DevicePtrMut, DriverError,
+        LaunchConfig, PushKernelArg,
+        sys::{
+            self, CUdevice_attribute as Attribute, CUevent_flags, CUgraphInstantiate_flags,
+            CUstreamCaptureMode,
+        },
     },
     nvrtc::Ptx,
 };
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::Arc,
+};
 use warpbook::{Error, ErrorKind, Result};
 
 /// CUDA 12.0, whose entry points we call.
@@ -21,6 +27,7 @@ fn failed(error: DriverError) -> Error {
 }
 
 /// One kernel, and the threads to run it on.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Call {
     pub kernel: String,
     pub block: [u32; 2],
@@ -30,6 +37,8 @@ pub struct Call {
 /// A [`Work`] with its arrays on the device, as 32-bit words.
 pub struct Loaded {
     pub work: Work,
+    /// Recordings of so many launches of a call, on these arrays.
+    graphs: HashMap<(Call, u32), CudaGraph>,
     inputs: [CudaSlice<u32>; 2],
     out: CudaSlice<u32>,
 }
@@ -77,7 +86,7 @@ impl Gpu {
             let event = || context.new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
             let (major, minor) = context.compute_capability()?;
             Ok(Self {
-                stream: context.default_stream(),
+                stream: context.new_stream()?,
                 events: [event()?, event()?],
                 functions: HashMap::new(),
                 name: context.name()?,
@@ -132,27 +141,55 @@ impl Gpu {
                 .map_err(failed)
         };
         let inputs = [upload(&work.a)?, upload(&work.b)?];
-        Ok(Loaded { inputs, out: self.stream.alloc_zeros(work.len()).map_err(failed)?, work })
+        let out = self.stream.alloc_zeros(work.len()).map_err(failed)?;
+        Ok(Loaded { work, graphs: HashMap::new(), inputs, out })
     }
 
-    /// The seconds for one launch, from events either side of some that run back to back.
+    /// The seconds for one launch, from events either side of some that run back to back. Several are
+    /// replayed as a graph: a host takes microseconds to issue one, and a short kernel would show only that.
     pub fn time(&self, loaded: &mut Loaded, call: &Call, launches: u32) -> Result<f64> {
-        let Loaded { work, inputs: [a, b], out } = loaded;
-        let ([start, end], [m, n, k]) = (&self.events, work.sizes.map(|size| size as i32));
+        let Loaded { work, graphs, inputs: [a, b], out } = loaded;
+        let [m, n, k] = work.sizes.map(|size| size as i32);
         let [grid_dim, block_dim] = [call.grid, call.block].map(|[x, y]| (x, y, 1));
-        let mut launch = self.stream.launch_builder(&self.functions[&call.kernel].0);
-        launch.arg(&*a).arg(&*b).arg(out).arg(&m).arg(&n).arg(&k);
-        let mut run = || {
-            start.record(&self.stream)?;
-            for _ in 0..launches {
-                // SAFETY: every kernel has this signature, and stays within arrays of the sizes in `work`.
-                unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
-            }
-            end.record(&self.stream)?;
-            // This waits for the kernels, so it also reports their faults.
-            start.elapsed_ms(end)
+        let mut arguments = self.stream.launch_builder(&self.functions[&call.kernel].0);
+        arguments.arg(&*a).arg(&*b).arg(out).arg(&m).arg(&n).arg(&k);
+        // SAFETY: every kernel has this signature, and stays within arrays of the sizes in `work`.
+        let mut launch = || {
+            unsafe { arguments.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }.map(drop)
         };
-        Ok((f64::from(run().map_err(failed)?) / 1e3 / f64::from(launches)).max(1e-9))
+        let seconds = if launches == 1 {
+            self.seconds(launch)
+        } else {
+            let graph = match graphs.entry((call.clone(), launches)) {
+                Entry::Occupied(graph) => graph.into_mut(),
+                Entry::Vacant(place) => {
+                    place.insert(self.capture(|| (0..launches).try_for_each(|_| launch()))?)
+                }
+            };
+            self.seconds(|| graph.launch())
+        };
+        Ok((seconds.map_err(failed)? / f64::from(launches)).max(1e-9))
+    }
+
+    fn seconds(&self, enqueue: impl FnOnce() -> Result<(), DriverError>) -> Result<f64, DriverError> {
+        let [start, end] = &self.events;
+        start.record(&self.stream)?;
+        enqueue()?;
+        end.record(&self.stream)?;
+        // This waits for the kernels, so it also reports their faults.
+        Ok(f64::from(start.elapsed_ms(end)?) / 1e3)
+    }
+
+    /// Records what `enqueue` launches, and runs none of it.
+    fn capture(&self, enqueue: impl FnOnce() -> Result<(), DriverError>) -> Result<CudaGraph> {
+        self.stream
+            .begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+            .map_err(failed)?;
+        // The capture must end even if a launch is refused, or the stream would stay unusable.
+        let (enqueued, graph) = (enqueue(), self.stream.end_capture(CUgraphInstantiate_flags(0)));
+        let graph = enqueued.and(graph).map_err(failed)?;
+        let graph = graph.ok_or_else(|| Error::invalid("the driver recorded no launches"))?;
+        graph.upload().map(|()| graph).map_err(failed)
     }
 
     /// Runs once on a reset output, and checks what that leaves there.

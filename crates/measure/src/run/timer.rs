@@ -131,7 +131,8 @@ impl<'a> Timer<'a> {
         let mut cases = Vec::new();
         for &configuration in configurations {
             // The checked launch is also the warm-up.
-            match self.bench.verify(configuration) {
+            match self.bench.verify(configuration).and_then(|checked| self.bench.pace(configuration, checked))
+            {
                 Ok(seconds) => {
                     let launches = (self.bench.shortest_sample() / seconds).ceil().clamp(1.0, 1000.0) as u32;
                     cases.push(Case { configuration, launches, samples: Vec::new() });

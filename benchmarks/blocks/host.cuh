@@ -1,6 +1,6 @@
 // The arrays that the kernels work on, and how one launch is checked and timed.
 
-#include "kernels.cu"
+#include "common.cuh"
 
 #include <algorithm>
 #include <cstdio>

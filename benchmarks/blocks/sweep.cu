@@ -1,7 +1,9 @@
-// Times the launches that `warpbook advise kernels.cu --show candidates --format csv` lists, read from standard input.
+// Times the launches that `warpbook advise FILE --show candidates --format csv` lists, read from standard input.
 // Each is timed in two shuffled passes. It passes if its output is that of the first listed for its kernel and size.
 
 #include "host.cuh"
+#include "training.cu"
+#include "unseen.cu"
 
 #include <map>
 #include <numeric>
@@ -17,6 +19,12 @@ const std::map<std::string, decltype(Launch::kernel)> KERNELS = {
     NAMED(matvec_rows), NAMED(matvec_columns), NAMED(matvec_warps),
     NAMED(shared_row_sums), NAMED(shared_total), NAMED(shared_histogram), NAMED(shared_table),
     NAMED(product_nn), NAMED(product_nt), NAMED(product_tn), NAMED(product_in_place),
+
+    NAMED(layout_flip), NAMED(layout_rotate), NAMED(layout_split), NAMED(layout_enlarge), NAMED(layout_vectors),
+    NAMED(image_gradient), NAMED(image_smear), NAMED(image_channels), NAMED(image_waves),
+    NAMED(pairs_distances), NAMED(pairs_low_rank), NAMED(pairs_potential),
+    NAMED(lines_running_sum), NAMED(lines_normalise), NAMED(lines_centre),
+    NAMED(atomic_columns), NAMED(atomic_each_warp), NAMED(atomic_each_block), NAMED(atomic_count), NAMED(atomic_pairs),
 };
 
 struct Row {
@@ -37,7 +45,7 @@ int main() {
         auto &[kernel, n, block, grid] = row.launch;
         const int cells = sscanf(line, "%63[^,],%d,%u,%u,%u,%u,%u,%u", row.name, &n, &block.x, &block.y, &block.z, &grid.x, &grid.y, &grid.z);
         if (cells != 8 || !KERNELS.count(row.name) || n < 16 || n > MAX_N) {
-            fprintf(stderr, "line %d is not a launch of one of kernels.cu with n from 16 to %d\n", number, MAX_N);
+            fprintf(stderr, "line %d is not a launch of a kernel of ours with n from 16 to %d\n", number, MAX_N);
             return 1;
         }
         kernel = KERNELS.at(row.name);

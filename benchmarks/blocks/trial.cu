@@ -1,6 +1,7 @@
 // A program for `warpbook measure advice`: product_nt at n = 2048, with the block that it is compiled for.
 
 #include "host.cuh"
+#include "training.cu"
 
 int main() {
     const unsigned n = 2048;

@@ -1,11 +1,6 @@
-// Kernels on which to test block-size advice. A matrix is n by n and stored by rows. The inputs are 0 to 3, so
-// sums are exact in any order, and no block may change a bit of the output.
+// Kernels whose timings the advisor learns from.
 
-#define KERNEL(name) __global__ void name(const float *a, const float *b, float *out, int n)
-
-__device__ int global_x() { return blockIdx.x * blockDim.x + threadIdx.x; }
-__device__ int global_y() { return blockIdx.y * blockDim.y + threadIdx.y; }
-__device__ int global_z() { return blockIdx.z * blockDim.z + threadIdx.z; }
+#include "common.cuh"
 
 // One thread for each element.
 
@@ -117,7 +112,7 @@ KERNEL(matvec_warps) {
     if (lane == 0) out[row] = sum;
 }
 
-// Shared memory, barriers and atomics, which the advisor's training kernels lack.
+// Shared memory, barriers and atomics, which PolyBench lacks.
 
 KERNEL(shared_row_sums) {
     __shared__ float part[1024];

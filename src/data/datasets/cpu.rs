@@ -1,16 +1,14 @@
 //! Our own timings, which are built in. `data/cpu-gemm/README.md` gives their method.
 
-use crate::{Error, Provenance, Result, Table, data::Sweep, device::Device, error::catch_polars};
+use super::built_in;
+use crate::{Error, Result, data::Sweep, device::Device};
 use ndarray::Array2;
-use polars_io::{SerReader, parquet::read::ParquetReader};
-use std::io::Cursor;
 
 const TILINGS: usize = 128;
 
 /// Each problem has a row for every tiling, in one order, so nothing need be grouped.
 fn sweep(parquet: &[u8]) -> Result<Sweep> {
-    let table = Table::from(catch_polars(|| ParquetReader::new(Cursor::new(parquet)).finish())?)
-        .with_provenance(Provenance::Measured("warpbook, on one core of a shared virtual Xeon".into()));
+    let table = built_in(parquet, "warpbook, on one core of a shared virtual Xeon")?;
     let firsts: Vec<_> = (0..table.len()).step_by(TILINGS).collect();
     let speeds =
         Array2::from_shape_vec((firsts.len(), TILINGS), table.numbers("gflops")?).map_err(Error::invalid)?;

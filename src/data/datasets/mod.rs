@@ -6,6 +6,7 @@
 mod benchmarks;
 mod block_size;
 mod cpu;
+mod h100;
 mod neusight;
 mod speedup;
 mod sweeps;
@@ -13,6 +14,7 @@ mod sweeps;
 pub use benchmarks::{cross_gpu, cross_gpu_devices, deepbench, llmcompass};
 pub use block_size::{block_size, klaraptor_traces};
 pub use cpu::{cpu_device, cpu_sweep, cpu_sweep_repeat};
+pub use h100::{h100_blocks, h100_kernels, h100_sweep, h100_sweep_repeat};
 pub use neusight::{neusight_bmm, neusight_conv, neusight_linear};
 pub(super) use speedup::{GPUS, OPERATIONS};
 pub use speedup::{simulated_speedup, speedup};
@@ -25,8 +27,14 @@ use super::{
     registry::{self, Dataset},
     store::{Store, flag},
 };
-use crate::{ErrorKind, Provenance, Result, Table, display};
+use crate::{ErrorKind, Provenance, Result, Table, display, io};
 use std::path::{Path, PathBuf};
+
+/// One of our own measurements, from the bytes of its file.
+fn built_in(bytes: &[u8], credit: &str) -> Result<Table> {
+    let frame = io::frame(bytes, &io::Dialect::default())?.0;
+    Ok(Table::from(frame).with_provenance(Provenance::Measured(credit.into())))
+}
 
 /// The registry: one row per data set, with its credit, licence and whether it is in the cache.
 pub fn list() -> Result<Table> {

@@ -215,7 +215,7 @@ fn classify<'n>(table: &Table, known: &[&'n str], others: &[&'n str]) -> Result<
 }
 
 /// A sweep from a table whose columns say what they are.
-pub(super) fn detect(table: &Table) -> Result<Sweep> {
+pub(crate) fn detect(table: &Table) -> Result<Sweep> {
     let names = table.columns();
     let measures: Vec<_> = names.iter().filter_map(|name| Measure::named(name)).collect();
     let speed = measures.iter().find(|measure| matches!(measure.unit, Unit::Speed(_)));

@@ -10,6 +10,7 @@ mod views;
 mod wide;
 
 pub use long::Measure;
+pub(crate) use long::detect;
 
 use crate::{Error, Provenance, Result, Table};
 use ndarray::{Array2, Axis};

@@ -1,13 +1,14 @@
 //! From a launch's traffic to its cycles.
 //!
 //! An SM's loads, stores and fetches from L2 all pass through its L1, so their cycles add, with those of
-//! its instructions. With few warps it waits on latency instead, and the whole device may wait on its memory.
+//! its instructions. With few warps it waits on latency instead, and the whole device may wait on its memory,
+//! on handing out blocks, or on atomics that queue for one address.
 
-use super::traffic::{SECTOR, Traffic};
+use super::traffic::{GENERATIONS, SECTOR, Traffic};
 use crate::model::calibrate::Prior;
 
 /// Each fitted cost, in cycles or as a share, with what is believed of it beforehand.
-pub const COSTS: [(&str, f64); 20] = [
+pub const COSTS: [(&str, f64); 25] = [
     ("load_line", 1.0),
     ("load_sector", 0.25),
     ("store_line_of_1", 2.0),
@@ -28,13 +29,16 @@ pub const COSTS: [(&str, f64); 20] = [
     ("halo_share", 0.5),
     ("queueing_share", 0.3),
     ("warp_start", 5.0),
+    ("block_interval", 1.0),
+    ("contended_atomic", 3.0),
+    ("cached_share", 0.5),
+    ("bank_pass", 1.0),
+    ("barrier", 30.0),
 ];
 
 pub type Costs = [f64; COSTS.len()];
+pub type CostsByGeneration = [Costs; GENERATIONS.len()];
 
-// No kernel in the training data has shared memory or barriers, so these two are assumed.
-const BANK_PASS: f64 = 1.0;
-const BARRIER: f64 = 30.0;
 /// The share of a block's time for which its slots idle while its last warps finish.
 const DRAIN: f64 = 0.1;
 
@@ -49,6 +53,8 @@ pub struct Cycles {
     pub throughput: f64,
     pub latency: f64,
     pub dram: f64,
+    /// What the whole device does one at a time: handing out blocks, or atomics on one address.
+    pub serial: f64,
     /// What one warp's loads and stores need.
     pub memory: f64,
 }
@@ -81,9 +87,14 @@ impl Traffic {
             halo,
             queueing,
             per_warp,
+            interval,
+            atomic,
+            cached,
+            bank_pass,
+            barrier,
         ] = *costs;
         let spans = self.store_lines;
-        let loads = line * self.load_lines + sector * self.load_sectors + BANK_PASS * self.bank_passes;
+        let loads = line * self.load_lines + sector * self.load_sectors + bank_pass * self.bank_passes;
         let stores = one * spans[0]
             + two * spans[1]
             + four * spans[2]
@@ -94,9 +105,12 @@ impl Traffic {
             self.busy_warps * (loads + stores + operation * self.operations) + fetched * fills + start;
         // Once the data outgrow L2, part of what each block fetches comes from device memory again.
         let again = refetched * self.l2_miss * self.blocks * fills * SECTOR;
-        let dram = (self.dram_bytes + again) / self.bytes_per_cycle;
+        // Data that fit in L2 may be there already, and then come faster.
+        let first = self.dram_bytes * (self.l2_miss + cached * (1.0 - self.l2_miss));
+        let dram = (first + again) / self.bytes_per_cycle;
+        let serial = (interval * self.blocks).max(atomic * self.contended);
 
-        let barriers = self.barriers * (BARRIER + 2.0 * self.warps);
+        let barriers = self.barriers * (barrier + 2.0 * self.warps);
         let waits = wait * (1.0 + missed * self.l2_miss) * (self.loads + 1.0);
         let alone =
             waits + per_sector * self.load_sectors + stall * stores + per_warp * self.warps + barriers;
@@ -104,7 +118,7 @@ impl Traffic {
         let wave = alone + queueing * self.resident * block;
         let waves = self.queued / self.resident;
         let (throughput, latency) = (self.queued * block, waves * wave + (waves - 1.0) * DRAIN * block);
-        let total = slowest([throughput, latency, dram]) + dispatch * self.blocks + launch;
-        Cycles { total, throughput, latency, dram, memory: loads + stores }
+        let total = slowest([throughput, latency, dram, serial]) + dispatch * self.blocks + launch;
+        Cycles { total, throughput, latency, dram, serial, memory: loads + stores }
     }
 }

@@ -10,8 +10,8 @@ use crate::{
 pub const SECTOR: f64 = 32.0;
 const LINE: f64 = 128.0;
 const BANKS: usize = 32;
-/// Up to Kepler; Maxwell and Pascal; Volta and later. Each has an L1 cache of its own design.
-pub const GENERATIONS: [&str; 3] = ["fermi", "pascal", "volta"];
+/// Up to Kepler; Maxwell and Pascal; Volta to Ada, and AMD's; Hopper and later.
+pub const GENERATIONS: [&str; 4] = ["fermi", "pascal", "volta", "hopper"];
 
 /// What the model needs of a device.
 pub struct Machine {
@@ -41,6 +41,8 @@ pub struct Traffic {
     pub bank_passes: f64,
     pub operations: f64,
     pub barriers: f64,
+    /// The atomic requests that the whole grid makes of one cache line.
+    pub contended: f64,
     /// The sectors that a block brings into L1.
     pub fetched: f64,
     /// The sectors just beyond its edges that it also needs, as in a stencil.
@@ -114,7 +116,12 @@ impl Machine {
             l1_bytes: 1024.0 * device.get("l1_kib").unwrap_or(64.0),
             l2_bytes: device.l2_bytes() as f64,
             bytes_per_cycle: device.peak_bandwidth() / device.clock_hz(),
-            generation: if is_fermi { 0 } else { 2 - usize::from(matches!(limits.major(), 5 | 6)) },
+            generation: match limits.major() {
+                _ if is_fermi => 0,
+                5 | 6 => 1,
+                9.. => 3,
+                _ => 2,
+            },
             largest_grid: [if is_fermi { 65_535 } else { (1 << 31) - 1 }, 65_535, 65_535],
             limits,
         })
@@ -208,6 +215,15 @@ impl Traffic {
         self.store_sectors += stores * sectors;
         self.strided += (loads + stores) * f64::from(strides[0] > bytes);
         self.broadcast += (loads + stores) * f64::from(strides[0] == 0.0);
+        if access.is_atomic {
+            // With barriers, a regular one is taken to be each block handing over its result, once.
+            let requests = if self.barriers > 0.0 && strides.iter().all(|it| it.is_finite()) {
+                self.blocks
+            } else {
+                self.blocks * self.busy_warps * stores * lines / touched(strides, all, bytes, LINE)
+            };
+            self.contended = self.contended.max(requests);
+        }
 
         let fresh = if access.depth > 0 { (apart(&access.step) / SECTOR).min(1.0) } else { 1.0 };
         let own = touched(strides, busy, bytes, SECTOR);

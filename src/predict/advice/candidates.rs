@@ -44,8 +44,12 @@ pub fn legal(kernel: &Kernel, machine: &Machine, n: u64) -> Result<Vec<(Block, T
     }
 }
 
+/// The block that most people would write for so many dimensions.
+pub fn customary(kernel: &Kernel) -> Block {
+    [[256, 1, 1], [16, 16, 1], [8, 8, 4]][kernel.dimensions() - 1]
+}
+
 /// The blocks that someone might use without advice, likeliest first.
 pub fn defaults(kernel: &Kernel) -> impl Iterator<Item = Block> {
-    let customary = [[256, 1, 1], [16, 16, 1], [8, 8, 4]][kernel.dimensions() - 1];
-    kernel.0.launched_with.into_iter().chain([customary])
+    kernel.0.launched_with.into_iter().chain([customary(kernel)])
 }

@@ -46,6 +46,8 @@ pub(super) struct Candidate {
     /// The logarithm of its expected slowdown.
     pub score: f64,
     pub is_latency_bound: bool,
+    /// Whether it waits most on what the device does one at a time.
+    pub is_serial: bool,
 }
 
 /// The legal launches at one size, best first, or why there is none.
@@ -84,14 +86,15 @@ impl Size {
         let scores = score(&blocks, &launches)?;
         let one = |((block, traffic), score): ((Block, Traffic), f64)| {
             let cycles = traffic.cycles(&advisor.costs[traffic.generation]);
-            let is_latency_bound =
-                cycles.throughput.max(cycles.dram) < cycles.latency.max(cycles.total / 2.0);
+            let is_latency_bound = cycles.throughput.max(cycles.dram).max(cycles.serial)
+                < cycles.latency.max(cycles.total / 2.0);
             Candidate {
                 block,
                 grid: kernel.0.grid(n as f64, block, machine.largest_grid),
                 traffic,
                 score,
                 is_latency_bound,
+                is_serial: cycles.serial > cycles.throughput.max(cycles.dram).max(cycles.latency),
             }
         };
         let mut ranked: Vec<_> = blocks.into_iter().zip(launches).zip(scores).map(one).collect();

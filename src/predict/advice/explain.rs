@@ -37,6 +37,14 @@ fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let is_full = ours.queued > ours.resident || theirs.queued > theirs.resident;
     let reasons = [
         (
+            if other.is_serial { (theirs.contended / ours.contended).powi(2) } else { 1.0 },
+            both("the atomics that queue for one address number", "", ours.contended, theirs.contended),
+        ),
+        (
+            if other.is_serial { theirs.blocks / ours.blocks } else { 1.0 },
+            both("blocks start one at a time, and it has", "", ours.blocks, theirs.blocks),
+        ),
+        (
             (sectors[1] / sectors[0]).powi(3),
             format!("{} rather than {}", touches(sectors[0]), compact(sectors[1], 3)),
         ),

@@ -10,7 +10,7 @@ use crate::{
     model::{
         Kernel,
         access::{
-            time::{Costs, priors},
+            time::{Costs, CostsByGeneration, priors},
             traffic::{Machine, Traffic},
         },
         calibrate::calibrate_errors,
@@ -140,7 +140,7 @@ fn calibrate(groups: &[&Group], centre: Option<&Costs>, spread: f64) -> Costs {
 
 /// The correction's inputs and targets, which are the hardware model's errors. Each group's front runners are
 /// brought to one level, so that no trees go on how noisy it was.
-fn examples(groups: &[&Group], costs: &[Costs; 3]) -> (Vec<[f64; INPUTS]>, Vec<f64>) {
+fn examples(groups: &[&Group], costs: &CostsByGeneration) -> (Vec<[f64; INPUTS]>, Vec<f64>) {
     let (mut rows, mut targets, mut levels) = (Vec::new(), Vec::new(), Vec::new());
     for group in groups {
         let error = |(row, loss): ([f64; INPUTS], &f64)| (row, root(loss.min(NEAR)) - root(row[0]));
@@ -173,10 +173,15 @@ impl Advisor {
             .fix(format!("time at least {FEWEST_GROUPS}, counting each kernel, device and size")));
         }
         let common = calibrate(&groups, None, SPREADS[0]);
-        let costs = [0, 1, 2].map(|generation| {
+        // A generation with no timings is taken to be like the one before.
+        let mut last = common;
+        let costs = std::array::from_fn(|generation| {
             let own: Vec<_> =
                 groups.iter().copied().filter(|it| it.launches[0].generation == generation).collect();
-            if own.is_empty() { common } else { calibrate(&own, Some(&common), SPREADS[1]) }
+            if !own.is_empty() {
+                last = calibrate(&own, Some(&common), SPREADS[1]);
+            }
+            last
         });
 
         let (rows, targets) = examples(&groups, &costs);

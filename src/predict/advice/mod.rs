@@ -8,6 +8,7 @@ mod inputs;
 mod score;
 mod store;
 
+pub(crate) use candidates::customary;
 pub use choose::Advice;
 pub(crate) use fit::{Timings, tidy};
 pub use inputs::derive_inputs;
@@ -18,7 +19,7 @@ use crate::{
     model::{
         Kernel,
         access::{
-            time::{COSTS, Costs},
+            time::{COSTS, CostsByGeneration},
             traffic::GENERATIONS,
         },
     },
@@ -44,7 +45,7 @@ const MAX_SIZE: u64 = 1 << 40;
 #[derive(Clone)]
 #[must_use]
 pub struct Advisor {
-    costs: [Costs; GENERATIONS.len()],
+    costs: CostsByGeneration,
     correction: Option<Arc<Booster>>,
     provenance: Provenance,
     sizes: Vec<u64>,
@@ -52,7 +53,7 @@ pub struct Advisor {
 }
 
 impl Advisor {
-    fn new(costs: [Costs; 3], correction: Option<Booster>, provenance: Provenance) -> Self {
+    fn new(costs: CostsByGeneration, correction: Option<Booster>, provenance: Provenance) -> Self {
         Self { costs, correction: correction.map(Arc::new), provenance, sizes: DEFAULT_SIZES.into(), top: 3 }
     }
 

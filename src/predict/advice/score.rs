@@ -5,7 +5,7 @@ use crate::{
     Error, Result,
     model::access::{
         Facts,
-        time::{COSTS, Costs, Cycles},
+        time::{COSTS, CostsByGeneration, Cycles},
         traffic::Traffic,
     },
 };
@@ -44,7 +44,7 @@ pub fn excess(values: impl Iterator<Item = f64>) -> Vec<f64> {
 
 /// The hardware model's verdict on each launch. Of blocks that it can hardly tell apart, it favours those that
 /// stay good when its costs are wrong, and so keeps away from the edge of a cliff.
-fn verdicts(costs: &[Costs; 3], launches: &[Traffic], cycles: &[Cycles]) -> Vec<f64> {
+fn verdicts(costs: &CostsByGeneration, launches: &[Traffic], cycles: &[Cycles]) -> Vec<f64> {
     // In the rows of a Hadamard matrix, every two costs are high and low in each combination equally often.
     let cases = (COSTS.len() + 1).next_power_of_two();
     let factor = |case: usize, at: usize| [DOUBT, 1.0 / DOUBT][(case & (at + 1)).count_ones() as usize % 2];
@@ -63,7 +63,7 @@ pub fn root(loss: f64) -> f64 {
 
 /// The correction's inputs for each launch. The first is the hardware model's own verdict. None names
 /// the kernel, so that what is learnt carries over to other code.
-pub fn inputs(costs: &[Costs; 3], launches: &[Traffic]) -> Vec<[f64; INPUTS]> {
+pub fn inputs(costs: &CostsByGeneration, launches: &[Traffic]) -> Vec<[f64; INPUTS]> {
     let cycles: Vec<Cycles> = launches.iter().map(|it| it.cycles(&costs[it.generation])).collect();
     let total = verdicts(costs, launches, &cycles);
     let memory = excess(cycles.iter().map(|it| it.memory));

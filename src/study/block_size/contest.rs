@@ -50,9 +50,7 @@ pub fn with_inputs(timings: &Table, kernels: &[Kernel]) -> Result<Table> {
     for name in stats::levels(runs.strings("kernel")?).0 {
         counts.push(super::sets::named(kernels, &name).map_err(|error| timings.blame(error))?.counts()?);
     }
-    let names =
-        [("n", "N"), ("block_x", "bx"), ("block_y", "by"), ("block_z", "bz"), ("time_ms", "exec_time")];
-    let runs = names.into_iter().try_fold(runs, |runs, (ours, theirs)| runs.rename(ours, theirs))?;
+    let runs = super::sets::as_the_study(runs)?.rename("time_ms", "exec_time")?;
     let runs = runs.derive("total_threads", col("bx") * col("by") * col("bz"))?;
     derive_inputs(&runs.join(&Table::concat(&counts)?, &["kernel"])?)
 }

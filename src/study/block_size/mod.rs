@@ -17,6 +17,7 @@
 mod choices;
 mod compare;
 mod contest;
+mod h100;
 mod protocol;
 mod results;
 mod sets;
@@ -25,6 +26,7 @@ mod strides;
 pub use crate::predict::advice::derive_inputs;
 pub use choices::{choices, distance, scores};
 pub use contest::{Contest, PROMPT_FEATURES, network_features, recorded_models, with_inputs};
+pub use h100::on_h100;
 pub use protocol::{FEATURES, forest, split};
 pub use results::report;
 pub use sets::{Set, kernel, kernels, launches, train};

@@ -4,8 +4,8 @@ use super::{
     Set, choices,
     choices::{geometric_mean, groups, picks},
     compare::compare,
-    distance, kernels, launches, protocol, scores,
-    sets::LABELS,
+    distance, kernels, launches, on_h100, protocol, scores,
+    sets::{self, LABELS},
     strides,
 };
 use crate::{
@@ -95,6 +95,27 @@ fn census() -> Result<Table> {
     traces.count(&["read_by_study", "status"])?.sort(&["read_by_study", "status"])
 }
 
+/// The geometric mean of each method's slowdown, in each family of kernels.
+fn by_family(launches: &Table, methods: &[&str]) -> Result<Table> {
+    let one = |method: &&str| {
+        let mean = col("slowdown").log(lit(std::f64::consts::E)).mean().exp();
+        choices(launches, method)?.group_by(&["family"], &[mean])?.derive("method", lit(*method))
+    };
+    Table::concat(&methods.iter().map(one).collect::<Result<Vec<_>>>()?)
+}
+
+/// The shipped advisor's scores on the H100 beside those of one that saw no H100, and its slowdown by family.
+fn h100() -> Result<[Table; 2]> {
+    let without = on_h100(&Advisor::train(&sets::timings(&Catalog::builtin())?)?)?;
+    let (ablation, methods) =
+        ("with registers, trained on no H100", ["default", "source alone", "with registers"]);
+    let launches = on_h100(&Advisor::shipped())?.with_column(ablation, without.numbers("with registers")?)?;
+    Ok([
+        scores(&launches, &[&methods[..], &[ablation, "second run"]].concat())?,
+        by_family(&launches, &methods)?,
+    ])
+}
+
 /// The reproduction, and every method's choices with a benchmark or a family held out.
 pub fn report() -> Result<Report> {
     let runs = datasets::block_size()?;
@@ -115,11 +136,9 @@ pub fn report() -> Result<Report> {
         let ours =
             choices(&scored[0], "warpbook")?.select(&["kernel", "device", "N", "bx", "by", "slowdown"])?;
         worst.push(ours.sort_descending(&["slowdown"])?.head(10).derive("held_out", lit(by))?);
-        for method in ["16x16", "study's forest", "warpbook"] {
-            let mean = col("slowdown").log(lit(std::f64::consts::E)).mean().exp();
-            let means = choices(&scored[0], method)?.group_by(&["family"], &[mean])?;
-            families.push(means.derive("method", lit(method))?.derive("held_out", lit(by))?);
-        }
+        families.push(
+            by_family(&scored[0], &["16x16", "study's forest", "warpbook"])?.derive("held_out", lit(by))?,
+        );
     }
     let (held_out, families) = (Table::concat(&all)?, Table::concat(&families)?);
     let published = label(scores(&with_fixed(&launches(Set::All)?)?, &fixed)?, "all", "nothing")?;
@@ -135,6 +154,7 @@ pub fn report() -> Result<Report> {
                 .y_label(""),
         )
     };
+    let [h100, h100_families] = h100()?;
     let charts = vec![
         ("choices".into(), lost(&trials, "method")?.facet("trial").title("Choosing a block for unseen code")),
         (
@@ -144,6 +164,7 @@ pub fn report() -> Result<Report> {
                 .facet("held_out")
                 .title("Valid launches, by what is held out"),
         ),
+        ("h100".into(), lost(&h100_families, "family")?.color("method").title("Unseen kernels on an H100")),
     ];
     let summary = trials.derive("trial", col("set") + lit("/") + col("held_out"))?.pivot(
         &["method"],
@@ -154,6 +175,8 @@ pub fn report() -> Result<Report> {
         ("forest", r2.clone()),
         ("choices", Table::concat(&[held_out, published])?),
         ("families", families),
+        ("h100", h100),
+        ("h100_families", h100_families),
         ("worst", Table::concat(&worst)?),
         ("strides", strides()?),
         ("traces", census()?),

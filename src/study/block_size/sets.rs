@@ -1,6 +1,6 @@
 //! The kernels, and the sets of launches on which choices are scored.
 
-use super::FEATURES;
+use super::{FEATURES, h100};
 use crate::{
     Error, Result, Table, datasets,
     device::Catalog,
@@ -63,6 +63,11 @@ pub(super) fn named(kernels: &[Kernel], name: &str) -> Result<Kernel> {
         .ok_or_else(|| Error::unknown("kernel", name, &names))
 }
 
+/// With the study's names for the size and the block.
+pub(super) fn as_the_study(runs: Table) -> Result<Table> {
+    runs.rename("n", "N")?.rename("block_x", "bx")?.rename("block_y", "by")?.rename("block_z", "bz")
+}
+
 /// One row for each `kernel`, `device`, `N` and block, with repeats merged into `exec_time`, and its
 /// `slowdown` against the best block of the three. Each row also has the study's inputs and the kernel's
 /// `benchmark` and `family`. Groups of fewer than eight shapes are left out.
@@ -77,8 +82,7 @@ pub fn launches(set: Set) -> Result<Table> {
     let devices = spellings.iter().map(|name| catalog.device(name)).collect::<Result<Vec<_>>>()?;
     let runs =
         runs.with_column("device", Vec::from_iter(codes.into_iter().map(|code| devices[code].name())))?;
-    let runs =
-        runs.rename("n", "N")?.rename("block_x", "bx")?.rename("block_y", "by")?.rename("block_z", "bz")?;
+    let runs = as_the_study(runs)?;
 
     let mean = col("time_ms").log(lit(std::f64::consts::E)).mean().exp().alias("exec_time");
     let merged = runs.group_by(&["kernel", "device", "N", "bx", "by", "bz"], &[mean, len().alias("runs")])?;
@@ -107,12 +111,18 @@ pub fn launches(set: Set) -> Result<Table> {
         .sort(&["kernel", "device", "N", "total_threads", "bx"])
 }
 
-/// An advisor trained on the comparable and the unused launches, as the shipped one is. `more` adds timings of
-/// other kernels or GPUs, as [`Advisor::fit`] reads them, with those kernels.
-pub fn train(more: Option<(&Table, &[Kernel])>, catalog: &Catalog) -> Result<Advisor> {
+/// The comparable and the unused launches.
+pub(super) fn timings(catalog: &Catalog) -> Result<Timings> {
     let polybench = kernels()?;
-    let own =
-        more.map(|(timings, own)| Timings::new(timings, &[own, &polybench].concat(), catalog)).transpose()?;
     let of = |set| Timings::new(&launches(set)?, &polybench, catalog);
-    Advisor::train(&own.into_iter().fold(of(Set::Comparable)?.join(of(Set::Unused)?), Timings::join))
+    Ok(of(Set::Comparable)?.join(of(Set::Unused)?))
+}
+
+/// An advisor trained as the shipped one is: on the comparable and the unused launches, and on the training set of
+/// [`datasets::h100_blocks`]. `more` adds timings of other kernels or GPUs, as [`Advisor::fit`] reads them, with those kernels.
+pub fn train(more: Option<(&Table, &[Kernel])>, catalog: &Catalog) -> Result<Advisor> {
+    let own = more
+        .map(|(timings, own)| Timings::new(timings, &[own, &kernels()?].concat(), catalog))
+        .transpose()?;
+    Advisor::train(&own.into_iter().fold(timings(catalog)?.join(h100::training(catalog)?), Timings::join))
 }

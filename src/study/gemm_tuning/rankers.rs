@@ -43,7 +43,11 @@ pub(super) fn measured() -> Result<Table> {
         all.derive("sweep", lit(name))?.group_by(&["sweep", "method"], &[&means[..], &more].concat())
     };
     let mut tables = Vec::new();
-    for (name, sweep) in [("A100", datasets::a100_sweep()?), ("gfx906 TN", datasets::gfx906_sweep("TN")?)] {
+    for (name, sweep) in [
+        ("A100", datasets::a100_sweep()?),
+        ("gfx906 TN", datasets::gfx906_sweep("TN")?),
+        ("H100", datasets::h100_sweep()?),
+    ] {
         let one = |seed| {
             compare_rankers(&Ranking::default().cached(), &sweep, sweep.likely_device().as_ref(), seed)
         };

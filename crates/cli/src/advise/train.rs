@@ -38,7 +38,7 @@ pub struct Training {
     /// The source of their kernels: a file or a folder
     #[arg(long = "source", value_name = "PATH", requires = "timings")]
     sources: Vec<PathBuf>,
-    /// Leave out the study's timings
+    /// Leave out the study's timings and ours
     #[arg(long, requires = "timings")]
     alone: bool,
     /// A TOML file of GPUs that the catalogue lacks

@@ -2,6 +2,9 @@
 
 use std::{fmt, path::Path};
 
+/// A name less alike than this, by Jaro and Winkler's measure, is no misspelling of another.
+const NEAR: f64 = 0.7;
+
 /// A result whose error is, by default, the library's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -65,7 +68,7 @@ impl Error {
         }
     }
 
-    /// `name` is no `what`; suggests the nearest of `known`.
+    /// `name` is no `what`; suggests the nearest of `known`, if any is near.
     #[doc(hidden)]
     pub fn unknown(what: &str, name: &str, known: &[impl AsRef<str>]) -> Self {
         let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
@@ -75,10 +78,12 @@ impl Error {
             return error;
         };
         let more = if known.len() > 20 { ", …" } else { "" };
-        error.fix(format!(
-            "did you mean {nearest:?}? (choices: {}{more})",
-            known[..known.len().min(20)].join(", ")
-        ))
+        let choices = format!("choices: {}{more}", known[..known.len().min(20)].join(", "));
+        error.fix(if likeness(nearest) < NEAR {
+            choices
+        } else {
+            format!("did you mean {nearest:?}? ({choices})")
+        })
     }
 
     /// Adds an enclosing place, such as the line and then the file.

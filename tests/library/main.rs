@@ -8,6 +8,7 @@ mod custom;
 mod devices;
 mod formats;
 mod gemm;
+mod h100;
 mod importing;
 mod learners;
 mod learning;

@@ -3,7 +3,11 @@
 use crate::{Output, Result, device::Choice, input::Reading, protect};
 use clap::Args;
 use std::path::PathBuf;
-use warpbook::prelude::{Memory, Precision, Roofline};
+use warpbook::prelude::{Format, Memory, Precision, Roofline};
+
+/// A profiler's table has hundreds of columns, which would push the answer off any screen.
+const WIDEST_TEXT: usize = 16;
+const SHOWN: [&str; 6] = ["kernel", "size", "dtype", "time_ms", "flops", "bytes"];
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -53,7 +57,13 @@ pub fn roofline(options: &Options) -> Result<()> {
                     all.len()
                 );
             }
-            (roofline.place(&kernels)?, roofline.chart(&kernels)?)
+            let (mut placed, columns) = (roofline.place(&kernels)?, kernels.columns());
+            if options.output.format == Format::Text && columns.len() > WIDEST_TEXT {
+                let others = columns.iter().map(String::as_str).filter(|it| !SHOWN.contains(it));
+                placed = placed.drop(&Vec::from_iter(others))?;
+                eprintln!("note: --format csv also gives the file's other columns");
+            }
+            (placed, roofline.chart(&kernels)?)
         }
         None => (roofline.ridges()?, roofline.ceilings()?),
     };

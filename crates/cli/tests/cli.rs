@@ -146,6 +146,18 @@ fn a_roofline_is_printed_and_drawn() {
     assert!(table.ends_with("DRAM,catalogue,2.5,50.0\n"), "{table}");
     assert!(fs::read_to_string(user.0.path().join("roof.svg")).unwrap().contains("copy 50%"));
     assert!(user.stdout("roofline kernels.csv --device t4 --set bandwidth_gb_per_s=640").contains("25.000"));
+
+    let metrics = String::from_iter((0..300).map(|at| format!(",metric{at}")));
+    user.write(
+        "wide.csv",
+        &format!("kernel,flops,bytes,time_ms{metrics}\ncopy,1e8,8e8,5{}", ",1".repeat(300)),
+    );
+    let text = user.stdout("roofline wide.csv --device t4");
+    assert!(text.contains("roof_pct") && text.contains("copy") && !text.contains("metric"), "{text}");
+    assert!(user.stdout("roofline wide.csv --device t4 --format csv").contains("metric299"));
+    user.write("none.csv", "kernel,bytes,time_ms,L2 Compression Ratio (%)\ncopy,8e8,5,1");
+    let error = user.error("roofline none.csv --device t4");
+    assert!(error.contains("no column \"flops\"") && !error.contains("did you mean"), "{error}");
 }
 
 #[test]

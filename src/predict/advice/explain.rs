@@ -38,11 +38,14 @@ fn advantage(chosen: &Candidate, other: &Candidate) -> Option<String> {
     let reasons = [
         (
             if other.is_serial { (theirs.contended / ours.contended).powi(2) } else { 1.0 },
-            both("the atomics that queue for one address number", "", ours.contended, theirs.contended),
+            format!(
+                "{:.0} atomics queue for one address rather than {:.0}",
+                ours.contended, theirs.contended
+            ),
         ),
         (
             if other.is_serial { theirs.blocks / ours.blocks } else { 1.0 },
-            both("blocks start one at a time, and it has", "", ours.blocks, theirs.blocks),
+            format!("blocks start one at a time, and it has {} rather than {}", ours.blocks, theirs.blocks),
         ),
         (
             (sectors[1] / sectors[0]).powi(3),
@@ -183,16 +186,18 @@ impl Advice {
                 own.map(|(own, why)| format!("the source launches it with {}, but {why}", self.name(own))),
             );
             let best = || self.open().map(|size| (size, &size.all()[0]));
+            let leads = best().flat_map(|(size, best)| size.all().iter().map(|it| best.score - it.score));
+            let forgone = leads.fold(0.0, f64::max);
             if best().any(|(_, best)| !surely_fits(facts, best.block)) {
                 notes.push(
                     "registers are not known, and too many would stop a block this large from launching"
                         .into(),
                 );
-            } else if best().any(|(size, best)| size.all().iter().any(|it| it.score < best.score - NOISE)) {
-                notes.push(
-                    "a block of over 256 threads may be faster, but is advised only with a register count"
-                        .into(),
-                );
+            } else if forgone > NOISE {
+                notes.push(format!(
+                    "a block of over 256 threads may be up to {:.2}x faster, but needs a register count from nvcc or its log",
+                    forgone.exp()
+                ));
             }
             notes.extend(facts.registers.map(|count| format!("it uses {count} registers a thread")));
             let need = |size: &Size, it: &Candidate| facts.dynamic_bytes(size.n as f64, it.block);

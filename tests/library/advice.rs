@@ -63,8 +63,10 @@ fn training_learns_what_the_timings_say_and_survives_saving() -> Result<()> {
 }
 
 #[test]
-fn an_advisor_of_version_1_still_loads() -> Result<()> {
-    assert_eq!(best_for_gemm(&Advisor::load(fixture("advisor-v1.json"))?, &simulated(64))?, [64.0; 40]);
+fn an_advisor_of_each_version_still_loads() -> Result<()> {
+    for (name, best) in [("advisor-v1.json", 64), ("advisor-v2.json", 16)] {
+        assert_eq!(best_for_gemm(&Advisor::load(fixture(name))?, &simulated(best))?, [f64::from(best); 40]);
+    }
     Ok(())
 }
 

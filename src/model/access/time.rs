@@ -4,11 +4,11 @@
 //! its instructions. With few warps it waits on latency instead, and the whole device may wait on its memory,
 //! on handing out blocks, or on atomics that queue for one address.
 
-use super::traffic::{GENERATIONS, SECTOR, Traffic};
+use super::traffic::{GENERATIONS, SECTOR, Traffic, overflow};
 use crate::model::calibrate::Prior;
 
 /// Each fitted cost, in cycles or as a share, with what is believed of it beforehand.
-pub const COSTS: [(&str, f64); 25] = [
+pub const COSTS: [(&str, f64); 26] = [
     ("load_line", 1.0),
     ("load_sector", 0.25),
     ("store_line_of_1", 2.0),
@@ -34,6 +34,7 @@ pub const COSTS: [(&str, f64); 25] = [
     ("cached_share", 0.5),
     ("bank_pass", 1.0),
     ("barrier", 30.0),
+    ("drift_share", 0.1),
 ];
 
 pub type Costs = [f64; COSTS.len()];
@@ -92,6 +93,7 @@ impl Traffic {
             cached,
             bank_pass,
             barrier,
+            drift,
         ] = *costs;
         let spans = self.store_lines;
         let loads = line * self.load_lines + sector * self.load_sectors + bank_pass * self.bank_passes;
@@ -103,8 +105,9 @@ impl Traffic {
         let fills = (self.fetched + halo * self.halo) * (1.0 + self.spill);
         let block =
             self.busy_warps * (loads + stores + operation * self.operations) + fetched * fills + start;
-        // Once the data outgrow L2, part of what each block fetches comes from device memory again.
-        let again = refetched * self.l2_miss * self.blocks * fills * SECTOR;
+        // Blocks that share data drift apart by a share of it. Once that outgrows L2, they fetch it again.
+        let again =
+            refetched * overflow(drift * self.dram_bytes, self.l2_bytes) * self.blocks * fills * SECTOR;
         // Data that fit in L2 may be there already, and then come faster.
         let first = self.dram_bytes * (self.l2_miss + cached * (1.0 - self.l2_miss));
         let dram = (first + again) / self.bytes_per_cycle;

@@ -50,6 +50,7 @@ pub struct Traffic {
     /// The share of reused lines that L1 cannot keep, and of the grid's data that L2 cannot.
     pub spill: f64,
     pub l2_miss: f64,
+    pub l2_bytes: f64,
     /// The bytes that the whole grid moves to and from device memory if L2 keeps what is reused, and their rate.
     pub dram_bytes: f64,
     pub bytes_per_cycle: f64,
@@ -84,7 +85,7 @@ fn touched(strides: [f64; 3], sides: [f64; 3], bytes: f64, granule: f64) -> f64 
 }
 
 /// The share of `bytes` that a cache misses. It rises smoothly, since sets fill unevenly.
-fn overflow(bytes: f64, capacity: f64) -> f64 {
+pub fn overflow(bytes: f64, capacity: f64) -> f64 {
     1.0 / (1.0 + (capacity / bytes).powi(2))
 }
 
@@ -178,6 +179,7 @@ impl Machine {
             busy_warps: (busy.iter().product::<f64>() / lanes).ceil(),
             warp_width: width * 32.0 / lanes,
             occupancy: room * warps * lanes / f64::from(self.limits.max_threads_per_sm),
+            l2_bytes: self.l2_bytes,
             bytes_per_cycle: self.bytes_per_cycle,
             sms: self.sms,
             generation: self.generation,

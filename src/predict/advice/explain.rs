@@ -277,6 +277,7 @@ mod tests {
             },
             score: 0.0,
             is_latency_bound: false,
+            is_serial: false,
         };
         let over = |other| advantage(&candidate(10.0, 3.0), &other);
         assert!(over(candidate(20.0, 3.0)).unwrap().ends_with("20% less comes from L2 than"));

@@ -28,8 +28,8 @@ enum StoredCosts {
     First(Box<[[f64; 20]; 3]>),
 }
 
-/// The values of the last five costs under which the model is that of version 1.
-const IMPLIED: [f64; 5] = [1e-9, 1e-9, 1.0, 1.0, 30.0];
+/// The values of the further costs under which the model is that of version 1.
+const IMPLIED: [f64; 6] = [1e-9, 1e-9, 1.0, 1.0, 30.0, 1.0];
 
 impl StoredCosts {
     fn latest(self) -> CostsByGeneration {

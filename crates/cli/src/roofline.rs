@@ -6,8 +6,20 @@ use std::path::PathBuf;
 use warpbook::prelude::{Format, Memory, Precision, Roofline};
 
 /// A profiler's table has hundreds of columns, which would push the answer off any screen.
-const WIDEST_TEXT: usize = 16;
-const SHOWN: [&str; 6] = ["kernel", "size", "dtype", "time_ms", "flops", "bytes"];
+const WIDEST_TEXT: usize = 40;
+const SHOWN: [&str; 11] = [
+    "kernel",
+    "dtype",
+    "time_ms",
+    "flops",
+    "bytes",
+    "flop_per_byte",
+    "tflop_per_s",
+    "bound",
+    "origin",
+    "roof_ms",
+    "roof_pct",
+];
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -57,10 +69,11 @@ pub fn roofline(options: &Options) -> Result<()> {
                     all.len()
                 );
             }
-            let (mut placed, columns) = (roofline.place(&kernels)?, kernels.columns());
-            if options.output.format == Format::Text && columns.len() > WIDEST_TEXT {
-                let others = columns.iter().map(String::as_str).filter(|it| !SHOWN.contains(it));
-                placed = placed.drop(&Vec::from_iter(others))?;
+            let mut placed = roofline.place(&kernels)?;
+            if options.output.format == Format::Text && kernels.columns().len() > WIDEST_TEXT {
+                let columns = placed.columns();
+                let shown = columns.iter().map(String::as_str).filter(|it| SHOWN.contains(it));
+                placed = placed.select(&Vec::from_iter(shown))?;
                 eprintln!("note: --format csv also gives the file's other columns");
             }
             (placed, roofline.chart(&kernels)?)

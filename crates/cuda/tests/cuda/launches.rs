@@ -328,3 +328,25 @@ fn a_default_block_stays_where_every_shape_is_as_scattered() {
         Some([16, 16, 1])
     );
 }
+
+#[test]
+fn a_total_for_each_block_calls_for_large_blocks_once_registers_are_known() {
+    let source = Source::new(
+        "__global__ void count(const float *a, int *total, int n) {
+            __shared__ int own;
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (threadIdx.x == 0) own = 0;
+            __syncthreads();
+            if (i < n && a[i] > 0.0f) atomicAdd(&own, 1);
+            __syncthreads();
+            if (threadIdx.x == 0) atomicAdd(total, own);
+        }",
+    );
+    let (kernel, device) = (source.kernel("count").unwrap(), Device::named("h100 sxm5").unwrap());
+    let advise = |kernel| Advisor::shipped().sizes(&[1 << 22]).advise(&kernel, &device).unwrap();
+    let (without, with) = (advise(kernel.clone()), advise(kernel.registers(16)));
+    assert_eq!([without.block(), with.block()], [Some([256, 1, 1]), Some([1024, 1, 1])]);
+    assert!(without.to_string().contains("x faster, but needs a register count"), "{without}");
+    assert!(with.to_string().contains("4096 atomics queue for one address rather than 16384"), "{with}");
+    assert!(!with.to_string().contains("at least 1 threads"), "{with}");
+}

@@ -45,7 +45,7 @@ const MAX_SIZE: u64 = 1 << 40;
 #[derive(Clone)]
 #[must_use]
 pub struct Advisor {
-    costs: CostsByGeneration,
+    costs: Box<CostsByGeneration>,
     correction: Option<Arc<Booster>>,
     provenance: Provenance,
     sizes: Vec<u64>,
@@ -54,7 +54,13 @@ pub struct Advisor {
 
 impl Advisor {
     fn new(costs: CostsByGeneration, correction: Option<Booster>, provenance: Provenance) -> Self {
-        Self { costs, correction: correction.map(Arc::new), provenance, sizes: DEFAULT_SIZES.into(), top: 3 }
+        Self {
+            costs: costs.into(),
+            correction: correction.map(Arc::new),
+            provenance,
+            sizes: DEFAULT_SIZES.into(),
+            top: 3,
+        }
     }
 
     /// The problem sizes to advise on. Default 128 to 4096, doubling.
@@ -103,7 +109,7 @@ impl Advisor {
     /// The fitted costs in cycles, for each generation of GPU.
     pub fn parameters(&self) -> Result<Table> {
         let mut columns = vec![("cost", COSTS.map(|cost| cost.0).into())];
-        columns.extend(GENERATIONS.into_iter().zip(self.costs).map(|(name, costs)| (name, costs.into())));
+        columns.extend(GENERATIONS.into_iter().zip(*self.costs).map(|(name, costs)| (name, costs.into())));
         Table::of(&self.provenance, columns)
     }
 }

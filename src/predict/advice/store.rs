@@ -68,7 +68,7 @@ impl Advisor {
     /// Writes the advisor as JSON that every later release can load.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let correction = self.correction.as_deref().map(StoredBooster::from);
-        let costs = StoredCosts::Second(self.costs.into());
+        let costs = StoredCosts::Second(self.costs.clone());
         FORMAT.save(path.as_ref(), &File { provenance: self.provenance.clone(), costs, correction })
     }
 

@@ -14,7 +14,7 @@ const ASKED: usize = 500;
 pub enum Model {
     Advisor(Advisor),
     Fit(Fit),
-    Language(LanguageModel),
+    Language(Box<LanguageModel>),
 }
 
 impl Model {
@@ -22,7 +22,7 @@ impl Model {
         let is_fit = || fs::read_to_string(path).is_ok_and(|text| text.contains("\"warpbook-model\""));
         Ok(match path.extension() {
             _ if path == Path::new("warpbook") && !path.is_file() => Self::Advisor(Advisor::shipped()),
-            _ if path.is_dir() => Self::Language(LanguageModel::load(path)?),
+            _ if path.is_dir() => Self::Language(LanguageModel::load(path)?.into()),
             Some(extension) if extension.eq_ignore_ascii_case("onnx") => Self::Fit(Fit::load(path)?),
             _ if is_fit() => Self::Fit(Fit::load(path)?),
             _ => Self::Advisor(Advisor::load(path)?),

@@ -142,11 +142,8 @@ impl Neural {
                 let tuning = self.epochs.into_iter().fold(tuning, Tuning::epochs);
                 let tuning = self.learning_rate.into_iter().fold(tuning, Tuning::learning_rate);
                 let tuning = self.checkpoints.iter().fold(tuning, Tuning::checkpoints);
-                Model::Language(tuning.fit(
-                    &runs.sample(self.rows.unwrap_or(TUNING_ROWS), seed)?,
-                    &PROMPT_FEATURES,
-                    TARGET,
-                )?)
+                let rows = runs.sample(self.rows.unwrap_or(TUNING_ROWS), seed)?;
+                Model::Language(tuning.fit(&rows, &PROMPT_FEATURES, TARGET)?.into())
             }
         })
     }

@@ -51,21 +51,19 @@ pub fn on_h100(advisor: &Advisor) -> Result<Table> {
     let counted = Vec::from_iter(kernels.iter().map(|kernel| kernel.clone().registers(REGISTERS)));
     let (names, blocks) = (runs.strings("kernel")?, runs.to_ndarray(&["block_x", "block_y", "block_z"])?);
     let is_other = |(name, block): (&String, ndarray::ArrayView1<f64>)| {
-        let usual = kernels.iter().find(|kernel| kernel.name() == name).map(customary);
-        f64::from(usual.is_none_or(|usual| block.iter().ne(&usual.map(f64::from))))
+        let usual = customary(&sets::named(&kernels, name)?).map(f64::from);
+        Ok(f64::from(block.iter().ne(&usual)))
     };
+    let others = names.iter().zip(blocks.rows()).map(is_other).collect::<Result<Vec<_>>>()?;
     let families = names.iter().map(|name| name.split('_').next().unwrap_or_default());
     let runs = runs
         .with_column("family", Vec::from_iter(families))?
-        .with_column("default", Vec::from_iter(names.iter().zip(blocks.rows()).map(is_other)))?
+        .with_column("default", others)?
         .with_column("source alone", advisor.predict(&runs, &kernels, &catalog)?)?
         .with_column("with registers", advisor.predict(&runs, &counted, &catalog)?)?
         .rename("repeat_ms", "second run")?;
-    let runs = sets::as_the_study(runs)?;
-    let best = runs.group_by(&sets::GROUP, &[col("time_ms").min().alias("best")])?;
-    runs.join(&best, &sets::GROUP)?
-        .derive("slowdown", col("time_ms") / col("best"))?
+    sets::with_slowdown(&sets::as_the_study(runs)?, "time_ms")?
         .derive("total_threads", col("bx") * col("by") * col("bz"))?
-        .drop(&["best", "set", "status"])?
+        .drop(&["set", "status"])?
         .sort(&["kernel", "N", "total_threads", "bx", "by"])
 }

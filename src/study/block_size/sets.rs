@@ -68,6 +68,12 @@ pub(super) fn as_the_study(runs: Table) -> Result<Table> {
     runs.rename("n", "N")?.rename("block_x", "bx")?.rename("block_y", "by")?.rename("block_z", "bz")
 }
 
+/// Adds each row's `slowdown`: its `time` over the least of its kernel, device and size.
+pub(super) fn with_slowdown(runs: &Table, time: &str) -> Result<Table> {
+    let best = runs.group_by(&GROUP, &[col(time).min().alias("best")])?;
+    runs.join(&best, &GROUP)?.derive("slowdown", col(time) / col("best"))?.drop(&["best"])
+}
+
 /// One row for each `kernel`, `device`, `N` and block, with repeats merged into `exec_time`, and its
 /// `slowdown` against the best block of the three. Each row also has the study's inputs and the kernel's
 /// `benchmark` and `family`. Groups of fewer than eight shapes are left out.
@@ -87,12 +93,11 @@ pub fn launches(set: Set) -> Result<Table> {
     let mean = col("time_ms").log(lit(std::f64::consts::E)).mean().exp().alias("exec_time");
     let merged = runs.group_by(&["kernel", "device", "N", "bx", "by", "bz"], &[mean, len().alias("runs")])?;
     let with_shapes = |table: &Table, least: u32| {
-        let counts =
-            table.group_by(&GROUP, &[len().alias("shapes"), col("exec_time").min().alias("best")])?;
+        let counts = table.group_by(&GROUP, &[len().alias("shapes")])?;
         table.join(&counts, &GROUP)?.filter(col("shapes").gt_eq(lit(least)))?.drop(&["shapes"])
     };
     let labels = Table::from_csv(LABELS)?.select(&["kernel", "benchmark", "family", "dims"])?;
-    let mut kept = with_shapes(&merged, 8)?.drop(&["best"])?.join(&labels, &["kernel"])?;
+    let mut kept = with_shapes(&merged, 8)?.join(&labels, &["kernel"])?;
     if set != Set::All {
         kept = kept.filter(
             col("kernel").neq(lit("reduce_kernel")).and(col("dims").eq(lit(2)).or(col("by").eq(lit(1)))),
@@ -103,9 +108,8 @@ pub fn launches(set: Set) -> Result<Table> {
         kept = kept.join(&most, &GROUP)?.filter(col("runs").eq(col("most")))?.drop(&["most"])?;
     }
     let counts: Vec<_> = FEATURES[5..].iter().map(|name| col(*name).first()).collect();
-    with_shapes(&kept, 2)?
-        .derive("slowdown", col("exec_time") / col("best"))?
-        .drop(&["best", "runs"])?
+    with_slowdown(&with_shapes(&kept, 2)?, "exec_time")?
+        .drop(&["runs"])?
         .derive("total_threads", col("bx") * col("by"))?
         .join(&published.group_by(&["kernel"], &counts)?, &["kernel"])?
         .sort(&["kernel", "device", "N", "total_threads", "bx"])

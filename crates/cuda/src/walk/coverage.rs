@@ -159,11 +159,12 @@ impl Walker<'_> {
         let threads = |span: &Poly| Some(span * &apart.inverse()?);
         let along = |axis: usize| format!(" along {}", AXES[axis]);
         let whole = if pitches.len() == 1 { along(*first) } else { String::new() };
+        let wanted = threads(count)?;
         // Every block has a first thread.
-        if pitches.len() == 1 && threads(count)?.constant() == Some(1.0) {
+        if pitches.len() == 1 && wanted.constant() == Some(1.0) {
             return Some(());
         }
-        let mut needs = vec![(threads(count)?, threads(&self.last(index)?)?.plus(1.0), whole)];
+        let mut needs = vec![(wanted, threads(&self.last(index)?)?.plus(1.0), whole)];
         // Each row of the block must reach the next.
         for ((axis, pitch), (_, next)) in pitches.iter().zip(&pitches[1..]) {
             needs.push((next * &pitch.inverse()?, self.sides[*axis].clone(), along(*axis)));

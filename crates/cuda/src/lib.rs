@@ -22,6 +22,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod attributes;
 mod counts;
 mod definition;
 mod effects;

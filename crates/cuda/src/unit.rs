@@ -1,6 +1,9 @@
 //! A parsed file: its functions, variables and types by name.
 
-use crate::{effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope, syntax::Syntax};
+use crate::{
+    attributes::Attribute, effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope,
+    syntax::Syntax,
+};
 use std::collections::{HashMap, HashSet};
 use tree_sitter::Node;
 
@@ -52,8 +55,8 @@ pub struct Unit<'t> {
     pub structures: HashMap<usize, Node<'t>>,
     /// Calls with `<<<…>>>`.
     pub launches: Vec<Node<'t>>,
-    /// Each `__launch_bounds__`, with the definition or declaration that it is in.
-    bounds: Vec<(Node<'t>, Node<'t>)>,
+    /// Those that concern a launch.
+    pub attributes: Vec<Attribute<'t>>,
     /// Expressions in parentheses, in the order of the text.
     pub parentheses: Vec<Node<'t>>,
     /// What was read as casts and as lists of template arguments, in the same order.
@@ -74,7 +77,8 @@ impl<'t> Unit<'t> {
     pub fn new(source: &'t Expanded, root: Node<'t>) -> Self {
         let (functions, globals, locals, changes, types, structures) = Default::default();
         let (outermost, kernels, launches, parentheses, errors, lost) = Default::default();
-        let (fields, suspects, scopes, opened, with_types, known, pointer_types, bounds) = Default::default();
+        let (fields, suspects, scopes, opened, with_types, known, pointer_types, attributes) =
+            Default::default();
         let mut unit = Self {
             source,
             fields,
@@ -84,7 +88,7 @@ impl<'t> Unit<'t> {
             with_types,
             known,
             pointer_types,
-            bounds,
+            attributes,
             functions,
             outermost,
             kernels,
@@ -151,7 +155,9 @@ impl<'t> Unit<'t> {
                 }
                 "using_declaration" => unit.opened.extend(unit.text(node).split([' ', '\n', ':', ';'])),
                 "type_definition" | "alias_declaration" => unit.add_aliases(node),
-                "launch_bounds" => unit.bounds.extend(node.parent().map(|owner| (node, owner))),
+                "launch_bounds" | "attribute_specifier" | "attribute_declaration" => {
+                    unit.attributes.extend(unit.attributes_in(node))
+                }
                 "struct_specifier" | "class_specifier" | "union_specifier"
                     if node.field("body").is_some() =>
                 {
@@ -184,15 +190,6 @@ impl<'t> Unit<'t> {
                 self.types.insert(name, meaning);
             }
         }
-    }
-
-    /// The `__launch_bounds__` of `kernel`, or else of a declaration of it.
-    pub fn launch_bounds(&self, kernel: Node<'t>) -> Option<Node<'t>> {
-        let name = |it: Node<'t>| self.declarator(it.field("declarator")).name;
-        let is_prototype = |it: &&(_, Node<'t>)| it.1.kind() == "declaration" && name(it.1) == name(kernel);
-        Some(
-            self.bounds.iter().find(|it| it.1 == kernel).or_else(|| self.bounds.iter().find(is_prototype))?.0,
-        )
     }
 
     /// Counts as changed the arguments that `call` passes by reference.

@@ -14,13 +14,16 @@
 #define __noinline__
 #define __restrict __restrict__
 #define __align__(bytes)
-#define __attribute__(list)
 #define __declspec(list)
 #define __maxnreg__(count)
 #define _Pragma(text)
 #define __typeof__ decltype
 #define typeof(value) decltype(value)
 #define __launch_bounds__(threads, ...) __launch_bounds__(threads)
+#define __cluster_dims__(...) [[__cluster_dims__(__VA_ARGS__)]]
+#define __block_size__(...) [[__block_size__(__VA_ARGS__)]]
+// Expansion drops this too, unless it concerns the launch.
+#define __attribute__(list) __attribute__(list)
 
 // From <stdint.h>.
 #define UINT8_C(number) number

@@ -1,6 +1,7 @@
 //! Macro expansion.
 
 use super::lex::Token;
+use crate::attributes::Demand;
 use std::{collections::HashMap, rc::Rc};
 
 const MAX_TOKENS: usize = 2_000_000;
@@ -94,6 +95,10 @@ impl Macros {
             }
             let mut body = self.substitute(&definition, &arguments, depth)?;
             self.made += body.len() + 1;
+            let concerns_launch = |it: &[Token]| Demand::named(&it[0].text).is_some() && it[1].is("(");
+            if token.is("__attribute__") && !body.windows(2).any(concerns_launch) {
+                body.clear();
+            }
             let made_by: Rc<[_]> = token.made_by.iter().chain([&token.text]).cloned().collect();
             for made in &mut body {
                 (made.file, made.line) = (token.file, token.line);

@@ -1,6 +1,7 @@
 //! Running a kernel symbolically, as one thread of any launch.
 
 mod arithmetic;
+mod bounds;
 mod builtin;
 mod call;
 mod convert;

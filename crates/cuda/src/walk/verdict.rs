@@ -180,16 +180,7 @@ impl<'t> Walker<'t> {
         self.check_exchanges(all);
         let [x, y, z] = [0, 1, 2].map(|axis| self.size_axis(axis, all));
 
-        let bounds = self.unit.launch_bounds(kernel);
-        let bound = bounds.map(|it| self.evaluate_number(it.named_child(0)));
-        if let Some((node, bound)) =
-            bounds.zip(bound.as_ref()).filter(|it| it.1.has(|atom| !matches!(atom, Atom::Side(_))))
-        {
-            self.object(
-                node,
-                &format!("has __launch_bounds__({}), whose value is not known", self.spell(bound)),
-            );
-        }
+        let launch_bound = self.launch_bound(kernel);
         let (mut declared, mut dynamic) = (Poly::default(), Some(Vec::new()));
         for shared in self.arrays.iter().filter_map(|array| array.shared.as_ref()) {
             if shared.is_dynamic {
@@ -236,7 +227,7 @@ impl<'t> Walker<'t> {
             loop_depth: self.record.loop_depth,
             static_shared,
             dynamic_shared: dynamic,
-            launch_bound: bound.and_then(|it| it.constant()).map(|it| it as u32),
+            launch_bound,
             linear_sides: self.linear.block,
             rules: self.record.rules,
             notes: self.record.notes,

@@ -1,5 +1,6 @@
 //! Reading kernels written for these tests. One binary, because each links polars.
 
+mod attributes;
 mod edited;
 mod emulated;
 mod expressions;

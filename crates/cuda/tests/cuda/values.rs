@@ -1,6 +1,6 @@
 //! Values whose type decides what the code does with them.
 
-use super::{assert_has, cell, storing, widths};
+use super::{assert_has, cell, storing};
 use warpbook_cuda::Source;
 
 const BY_PLACE: &str = "depends on a thread's place within its block";
@@ -68,12 +68,6 @@ fn a_name_for_something_out_of_sight_is_refused() {
     ] {
         assert_has(cell(&storing(before, setup, "t"), "k", 64, "reason"), cause);
     }
-}
-
-#[test]
-fn launch_bounds_on_a_declaration_hold_for_the_definition() {
-    let declared = storing("__global__ void __launch_bounds__(64) k(int *b, int n);", "", "1");
-    assert_eq!(widths(&declared, 4096), [32.0, 64.0]);
 }
 
 #[test]

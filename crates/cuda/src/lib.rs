@@ -39,6 +39,7 @@ mod trial;
 mod types;
 mod unit;
 mod walk;
+mod whole;
 
 use preprocess::Expanded;
 use std::path::{Path, PathBuf};

@@ -63,11 +63,25 @@ impl Type {
         Self { bytes, class, sign: Sign::Signed, layout: Layout::Opaque }
     }
 
+    /// That of an integer literal, which its suffix and base have a say in.
+    pub fn of_literal(text: &str) -> Option<Self> {
+        let size = integer(text)?.unsigned_abs();
+        let (is_unsigned, is_decimal) = (text.contains(['u', 'U']), !text.starts_with('0'));
+        let (bytes, is_unsigned) = match size {
+            _ if text.contains(['l', 'L']) => (8, is_unsigned),
+            0..0x8000_0000 => (4, is_unsigned),
+            0x8000_0000..=0xFFFF_FFFF if is_unsigned || !is_decimal => (4, true),
+            _ => (8, is_unsigned),
+        };
+        let sign = if is_unsigned { Sign::Unsigned } else { Sign::Signed };
+        Some(Self { sign, ..Self::opaque(bytes, Class::Integer) })
+    }
+
     /// A type that the language or CUDA's headers supply.
     pub fn builtin(name: &str) -> Option<Self> {
         let sign = match name {
             "bool" => Sign::Boolean,
-            _ if name.starts_with('u') => Sign::Unsigned,
+            _ if name.starts_with('u') || name == "size_t" => Sign::Unsigned,
             _ => Sign::Signed,
         };
         let sized = name.strip_suffix("_t").and_then(|it| it.trim_start_matches('u').strip_prefix("int"));

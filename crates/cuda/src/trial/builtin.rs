@@ -4,9 +4,8 @@ use super::{
     machine::{Machine, Place, Step, Stop},
     memory::Access,
     value::{Kind, Value},
-    whole::INT,
 };
-use crate::{syntax::Syntax, types::Type};
+use crate::{syntax::Syntax, types::Type, whole::INT};
 use std::{
     convert::identity,
     iter::successors,

@@ -4,12 +4,12 @@ use super::{
     machine::{Frame, Machine, Place, Step, Stop},
     memory::Space,
     value::{Kind, Value},
-    whole::Whole,
 };
 use crate::{
     syntax::Syntax,
     types::{Class, UNKNOWN},
     unit::with_defaults,
+    whole::Whole,
 };
 use std::mem::replace;
 use tree_sitter::Node;

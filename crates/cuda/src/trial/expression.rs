@@ -4,13 +4,13 @@ use super::{
     machine::{Machine, Place, Step, Stop},
     memory::Space,
     value::{Kind, Value},
-    whole::Whole,
 };
 use crate::{
     preprocess::integer,
     syntax::Syntax,
     types::{Class, Type, UNKNOWN},
     walk::AXES,
+    whole::Whole,
 };
 use std::mem::{replace, take};
 use tree_sitter::Node;
@@ -156,9 +156,9 @@ impl<'t> Machine<'_, 't> {
         match origin.and_then(|it| self.tuned(&it.name)) {
             Some(side) if text.starts_with('-') => Value::default().binary("-", &side),
             Some(side) => Some(side),
-            None if let Some(number) = integer(text).map(|it| it as f64) => {
-                let whole = Whole::of_literal(text, number);
-                Some(Value::new(Kind::Integer(whole), whole.wrap(number)))
+            None if let Some((number, of)) = integer(text).zip(Type::of_literal(text)) => {
+                let whole = Whole::of(of);
+                Some(Value::new(Kind::Integer(whole), whole.wrap(number as f64)))
             }
             None => Some(Value::new(Kind::Real, text.trim_end_matches(['f', 'F', 'l', 'L']).parse().ok()?)),
         }

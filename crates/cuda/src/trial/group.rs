@@ -4,8 +4,8 @@ use super::{
     builtin::Operator,
     machine::{Machine, Place, Step, Stop},
     value::{Kind, Value},
-    whole::{LONG, UNSIGNED},
 };
+use crate::whole::{LONG, UNSIGNED};
 use std::{convert::identity, ops::Add};
 use tree_sitter::Node;
 

@@ -5,9 +5,11 @@ use super::{
     input::Input,
     machine::{Launch, Machine, Place, Step, Stop},
     value::{Kind, Value},
+};
+use crate::{
+    syntax::Syntax,
     whole::{INT, UNSIGNED},
 };
-use crate::syntax::Syntax;
 use tree_sitter::Node;
 use warpbook::internal::Setting;
 

@@ -1,7 +1,9 @@
 //! What memory holds before a run. Most input is positive, so that it will do for an index or a logarithm.
 
-use super::whole::Whole;
-use crate::types::{Class, Sign};
+use crate::{
+    types::{Class, Sign},
+    whole::Whole,
+};
 use std::ops::Range;
 
 const UNSET: f64 = 7919.0;

@@ -8,9 +8,11 @@ use super::{
     memory::{Access, Fault, Memory, Visitor},
     structure::ADDRESS,
     value::{Kind, Value},
+};
+use crate::{
+    types::{Class, POINTER, Type},
     whole::{INT, LONG, UNSIGNED},
 };
-use crate::types::{Class, POINTER, Type};
 use std::ops::Range;
 use tree_sitter::Node;
 use warpbook::internal::{Setting, shape};

@@ -1,10 +1,10 @@
 //! The memory of one run. An address is an array's number times [`SPAN`], plus a byte offset.
 
-use super::{
-    input::{Element, Input},
+use super::input::{Element, Input};
+use crate::{
+    types::{Class, Type},
     whole::Whole,
 };
-use crate::types::{Class, Type};
 use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 

@@ -19,7 +19,6 @@ mod plan;
 mod statement;
 mod structure;
 mod value;
-mod whole;
 
 use crate::{Source, launch::Argument, unit::Unit};
 use input::Input;

@@ -4,11 +4,11 @@ use super::{
     machine::{Machine, Place, Step, Stop},
     memory::Space,
     value::{Kind, Value},
-    whole::LONG,
 };
 use crate::{
     syntax::Syntax,
     types::{Class, Member, POINTER, Type, UNKNOWN},
+    whole::LONG,
 };
 use tree_sitter::Node;
 

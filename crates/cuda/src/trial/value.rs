@@ -1,9 +1,9 @@
 //! What an expression is in each of the threads that run it.
 
-use super::whole::{INT, LONG, UNSIGNED, Whole};
 use crate::{
     preprocess::fold,
     types::{Class, Type},
+    whole::{INT, LONG, UNSIGNED, Whole},
 };
 use std::rc::Rc;
 

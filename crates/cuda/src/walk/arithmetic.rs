@@ -48,9 +48,11 @@ impl<'t> Walker<'t> {
             _ => (self.number(left, node), self.number(right, node)),
         };
         let whole = |it: &Poly| it.constant().filter(|it| it.fract() == 0.0).map(|it| it as i64);
-        if let Some(value) = whole(&a).zip(whole(&b)).and_then(|(a, b)| fold(operator, a, b)) {
+        if let Some((left, right)) = whole(&a).zip(whole(&b))
+            && let Some(value) = fold(operator, left, right)
+        {
             let is_rounded = operator == "/" && b.scaled(value as f64) != a;
-            let is_lost = is_rounded && self.may_be_real(node);
+            let is_lost = (is_rounded && self.may_be_real(node)) || self.may_wrap(node, [left, right, value]);
             return Value::Number(if is_lost { self.opaque(&[], 0) } else { (value as f64).into() });
         }
         // In a loop, a compiler turns arithmetic on indices into one addition.

@@ -46,9 +46,12 @@ impl<'t> Walker<'t> {
             {
                 address
             }
-            _ if unit.is_type(name, &self.frame.types) => self
-                .vector(unit.type_of(Some(function), &self.frame.types), &arguments)
-                .unwrap_or_else(|| self.evaluate(node.field("arguments"))),
+            _ if unit.is_type(name, &self.frame.types) => {
+                let of = unit.type_of(Some(function), &self.frame.types);
+                let value =
+                    self.vector(of, &arguments).unwrap_or_else(|| self.evaluate(node.field("arguments")));
+                self.narrowed(value, of)
+            }
             _ => self
                 .builtin(name, &given, &arguments, node)
                 .unwrap_or_else(|| self.refuse_unknown(name, node)),
@@ -169,7 +172,8 @@ impl<'t> Walker<'t> {
         let done = std::mem::replace(&mut self.frame, caller);
         self.variables.truncate(done.variables);
         self.guards.truncate(done.guards);
-        done.result.unwrap_or_default()
+        let of = unit.type_of(function.field("type"), &done.types);
+        self.narrowed(done.result.unwrap_or_default(), of)
     }
 
     pub(super) fn assembly(&mut self, node: Node<'t>) -> Value {

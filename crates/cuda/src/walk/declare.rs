@@ -69,8 +69,11 @@ impl<'t> Walker<'t> {
                 Class::Real => self.blend(&[]),
                 Class::Structure | Class::Unknown => Value::Record(name.into()),
             };
-            let kind =
-                if matches!(value, Value::Pointer(_)) { Kind::Pointer(element.bytes) } else { Kind::Scalar };
+            let kind = if matches!(value, Value::Pointer(_)) {
+                Kind::Pointer(element.bytes)
+            } else {
+                Kind::Typed(element)
+            };
             self.bind(name, value, kind);
         }
     }
@@ -186,10 +189,10 @@ impl<'t> Walker<'t> {
                 (self.repoint(value, bytes, declaration), Kind::Pointer(bytes))
             }
             _ if declarator.is_address() => (value, Kind::Scalar),
-            _ => (
-                self.narrowed(value, self.unit.type_of(declaration.field("type"), &self.frame.types)),
-                Kind::Scalar,
-            ),
+            _ => {
+                let of = self.unit.type_of(declaration.field("type"), &self.frame.types);
+                (self.narrowed(value, of), Kind::Typed(of))
+            }
         };
         self.bind(declarator.name, value, kind);
     }
@@ -233,7 +236,10 @@ impl<'t> Walker<'t> {
         // Its initialiser sees none of the function's variables.
         let start = std::mem::replace(&mut self.frame.variables, self.variables.len());
         let value = match declarator.value.filter(|_| !has("__constant__")) {
-            Some(value) => self.evaluate(Some(value)),
+            Some(value) => {
+                let value = self.evaluate(Some(value));
+                self.narrowed(value, self.unit.type_of(declaration.field("type"), &[]))
+            }
             None => Value::Record(declarator.name.into()),
         };
         self.frame.variables = start;

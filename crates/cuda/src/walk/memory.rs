@@ -287,6 +287,7 @@ impl<'t> Walker<'t> {
                     (Kind::Pointer(bytes), Value::Number(_) | Value::Record(_)) => {
                         self.repoint(value.clone(), bytes, node)
                     }
+                    (Kind::Typed(of), _) => self.narrowed(value.clone(), of),
                     _ => value.clone(),
                 };
             }

@@ -4,7 +4,10 @@ use super::{
     Walker,
     dependence::{Bits, Dependence, POINTS, VARYING, points},
 };
-use crate::poly::{Atom, Poly};
+use crate::{
+    poly::{Atom, Poly},
+    types::Type,
+};
 use std::rc::Rc;
 use tree_sitter::Node;
 
@@ -132,6 +135,8 @@ pub struct Variable<'t> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Scalar,
+    /// A scalar of this type, which what is assigned to it must fit.
+    Typed(Type),
     /// It holds the address of elements of this size.
     Pointer(u32),
     /// An array of the thread's own, whose value stands for all its elements.

@@ -51,11 +51,47 @@ fn a_conversion_does_not_hide_a_dependence() {
         ("", "sizeof(int[4]) == 16 ? threadIdx.x : 0"),
         ("signed char t = threadIdx.x;", "blockIdx.x * blockDim.x + t"),
         ("", "blockIdx.x * blockDim.x + (bool)threadIdx.x"),
+        ("signed char t; t = threadIdx.x;", "blockIdx.x * blockDim.x + t"),
+        ("", "blockIdx.x * blockDim.x + uint8_t(threadIdx.x)"),
+        ("", "floorf(1) / 2 * threadIdx.x"),
         ("static int last; last = threadIdx.x;", "1"),
     ] {
         assert_has(cell(&storing("", setup, value), "k", 64, "reason"), BY_PLACE);
     }
     assert_eq!(cell(&storing("", "int none = 1 / 2;", "none * threadIdx.x"), "k", 64, "status"), "advised");
+}
+
+#[test]
+fn a_branch_that_is_taken_because_a_constant_wraps_is_seen() {
+    let before = "const unsigned ALL = -1; __device__ unsigned char low(int k) { return k; }";
+    let choosing = |setup, test| storing(before, setup, &format!("({test}) ? threadIdx.x : 0"));
+    // Each is true in C++, and false among the integers.
+    for (setup, test) in [
+        ("", "(unsigned char)256 == 0"),
+        ("", "low(256) == 0"),
+        ("", "ALL > 0"),
+        ("", "~0u > 0"),
+        ("", "-1 > 1u"),
+        ("", "0xFFFFFFFF + 1 == 0"),
+        ("", "sizeof(int) - 8 > 0"),
+        ("unsigned u = -1;", "u > 0"),
+        ("size_t u = 0; u--;", "u > 0"),
+        ("auto u = 0u;", "u - 1 > 0"),
+        ("unsigned char c = 255; c++;", "!c"),
+        ("int m = 0xFFFFFFFF;", "m < 0"),
+        ("bool t = 2;", "t == 1"),
+    ] {
+        assert_has(cell(&choosing(setup, test), "k", 64, "reason"), BY_PLACE);
+    }
+    // These are false in both.
+    for (setup, test) in [
+        ("", "-1 > 1"),
+        ("", "0xFFFFFFFF + 1ll == 0"),
+        ("unsigned char c = 0;", "c - 1 > 0"),
+        ("", "low(255) == 0"),
+    ] {
+        assert_eq!(cell(&choosing(setup, test), "k", 64, "status"), "advised", "{test}");
+    }
 }
 
 #[test]

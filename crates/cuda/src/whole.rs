@@ -20,17 +20,6 @@ impl Whole {
         Self::new(named.bytes, named.sign)
     }
 
-    /// That of a literal, which its suffix and base have a say in.
-    pub fn of_literal(text: &str, number: f64) -> Self {
-        let (is_unsigned, is_decimal) = (text.contains(['u', 'U']), !text.starts_with('0'));
-        match number.abs() {
-            _ if text.contains(['l', 'L']) => LONG,
-            size if INT.holds(size) && !is_unsigned => INT,
-            size if UNSIGNED.holds(size) && (is_unsigned || !is_decimal) => UNSIGNED,
-            _ => LONG,
-        }
-    }
-
     fn limits(self) -> (f64, f64) {
         let count = (1_u64 << (8 * self.0.min(4))) as f64;
         match self.1 {

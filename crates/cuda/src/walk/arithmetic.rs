@@ -29,7 +29,12 @@ impl Pointer {
 impl<'t> Walker<'t> {
     pub(super) fn binary(&mut self, operator: &str, left: &Value, right: &Value, node: Node<'t>) -> Value {
         match (operator, left, right) {
-            ("+", Value::Local(_), _) | ("-", Value::Local(_), Value::Number(_)) => return left.clone(),
+            ("+" | "-", Value::Local(slot, chosen), by) | ("+", by, Value::Local(slot, chosen))
+                if !matches!(by, Value::Local(..)) =>
+            {
+                let by = self.number(by, node);
+                return Value::Local(*slot, self.opaque(&[chosen, &by], 0));
+            }
             ("+" | "-", Value::Pointer(pointer), by) | ("+", by, Value::Pointer(pointer))
                 if !matches!(by, Value::Pointer(_)) =>
             {
@@ -41,11 +46,18 @@ impl<'t> Walker<'t> {
             }
             _ => {}
         }
+        let is_comparison = matches!(operator, "<" | ">" | "<=" | ">=" | "==" | "!=");
         let (a, b) = match (left, right) {
             (Value::Pointer(a), Value::Pointer(b)) if a.array == b.array => {
                 (a.offset.clone(), b.offset.clone())
             }
-            _ => (self.number(left, node), self.number(right, node)),
+            _ => [left, right]
+                .map(|side| match side {
+                    // No address can be made again from a comparison or a distance.
+                    Value::Local(_, chosen) if is_comparison || operator == "-" => self.opaque(&[chosen], 0),
+                    _ => self.number(side, node),
+                })
+                .into(),
         };
         let whole = |it: &Poly| it.constant().filter(|it| it.fract() == 0.0).map(|it| it as i64);
         if let Some((left, right)) = whole(&a).zip(whole(&b))
@@ -63,9 +75,7 @@ impl<'t> Walker<'t> {
         let power = whole(&b).filter(|it| (0..62).contains(it)).map(|it| Poly::from((1_u64 << it) as f64));
         let mask = whole(&b).filter(|it| (1..1 << 40).contains(it) && it & (it + 1) == 0);
         let result = match operator {
-            "<" | ">" | "<=" | ">=" | "==" | "!=" => {
-                return self.order(operator, &a, &b, node);
-            }
+            _ if is_comparison => return self.order(operator, &a, &b, node),
             "+" => Some(&a + &b),
             "-" => Some(&a - &b),
             "*" if !(self.varies(&a) && self.varies(&b)) => {
@@ -198,7 +208,11 @@ impl<'t> Walker<'t> {
     pub(super) fn test(&mut self, value: &Value, node: Node) -> Result<Rc<Test>, bool> {
         match value {
             Value::Test(test) => Ok(test.clone()),
-            Value::Pointer(_) | Value::Local(_) => Ok(Rc::default()),
+            // It may be null in some threads.
+            Value::Pointer(Pointer { offset, .. }) | Value::Local(_, offset) => {
+                let address = self.opaque(&[offset], 0);
+                Ok(self.compare("!=", &address, &Poly::default()).into())
+            }
             _ => {
                 let number = self.number(value, node);
                 number.constant().map_or_else(

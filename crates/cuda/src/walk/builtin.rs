@@ -157,7 +157,7 @@ impl<'t> Walker<'t> {
         let (mut places, mut inputs) = (Vec::new(), Vec::new());
         for &argument in arguments {
             let mut value = self.evaluate(Some(argument));
-            if matches!(value, Value::Pointer(_) | Value::Local(_)) {
+            if matches!(value, Value::Pointer(_) | Value::Local(..)) {
                 let place = self.dereference(value, argument);
                 value = self.read(&place, argument);
                 places.push((place, argument));

@@ -3,6 +3,7 @@
 use super::{
     Frame, Walker,
     dependence::Dependence,
+    jumps::Exit,
     library,
     value::{Kind, Value},
 };
@@ -155,12 +156,13 @@ impl<'t> Walker<'t> {
         }
         let pass = |(parameter, written): (Node<'t>, _)| {
             let declarator = unit.declarator(parameter.field("declarator"));
-            let value = self.initial(&declarator, written);
+            let value = self.initial(parameter, &declarator, written);
             (parameter, declarator, value)
         };
         let parameters: Vec<_> = with_defaults(unit.parameters(function), arguments).map(pass).collect();
 
-        let frame = Frame { variables: self.variables.len(), guards: self.guards.len(), types, result: None };
+        let start = self.start();
+        let frame = Frame { variables: self.variables.len(), guards: start.guards, types, result: None };
         let caller = std::mem::replace(&mut self.frame, frame);
         self.calls.push(function);
         constants.into_iter().for_each(|(name, value)| self.bind(name, value, Kind::Scalar));
@@ -172,6 +174,7 @@ impl<'t> Walker<'t> {
         let done = std::mem::replace(&mut self.frame, caller);
         self.variables.truncate(done.variables);
         self.guards.truncate(done.guards);
+        self.land(Exit::Return, start, node);
         let of = unit.type_of(function.field("type"), &done.types);
         self.narrowed(done.result.unwrap_or_default(), of)
     }

@@ -21,6 +21,7 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn bind(&mut self, name: &'t str, value: Value, kind: Kind) {
+        self.escaped.remove(&self.variables.len());
         self.variables.push(Variable { name, value, kind });
     }
 
@@ -121,7 +122,7 @@ impl<'t> Walker<'t> {
             } else if let Some(value) = self.constructed(node, &declarator) {
                 self.bind(declarator.name, value, Kind::Scalar);
             } else {
-                let value = self.initial(&declarator, declarator.value);
+                let value = self.initial(node, &declarator, declarator.value);
                 self.initialise(node, &declarator, value);
             }
         }
@@ -140,21 +141,38 @@ impl<'t> Walker<'t> {
             .or_else(|| self.vector(self.unit.type_of(Some(named), &self.frame.types), &parts))
     }
 
-    fn returns_reference(&self, call: Node<'t>) -> bool {
-        let called = call.field("function").and_then(|it| self.unit.functions.get(self.unit.callee(it).0));
-        called.into_iter().flatten().any(|it| self.unit.is_changeable(*it))
+    /// Whether the reference in `declaration` would name a place that the walk knows only the `value` of.
+    fn hides_place(&self, declaration: Node<'t>, value: Node<'t>) -> bool {
+        let called = value.field("function").map_or("", |it| self.unit.callee(it).0);
+        match value.kind() {
+            "parenthesized_expression" => {
+                value.named_child(0).is_some_and(|it| self.hides_place(declaration, it))
+            }
+            "call_expression" if !called.ends_with("_cast") => {
+                self.unit.functions.get(called).into_iter().flatten().any(|it| self.unit.is_changeable(*it))
+            }
+            "call_expression"
+            | "cast_expression"
+            | "conditional_expression"
+            | "assignment_expression"
+            | "update_expression"
+            | "comma_expression" => !self.unit.has(declaration, "const"),
+            _ => false,
+        }
     }
 
     /// What a variable or parameter starts as, and whether that is an address for a reference.
-    pub(super) fn initial(&mut self, declarator: &Declarator, value: Option<Node<'t>>) -> (Value, bool) {
+    pub(super) fn initial(
+        &mut self,
+        declaration: Node<'t>,
+        declarator: &Declarator,
+        value: Option<Node<'t>>,
+    ) -> (Value, bool) {
         match value.filter(|_| declarator.is_reference) {
-            Some(call) if self.returns_reference(call) => {
+            Some(node) if self.hides_place(declaration, node) => {
                 self.fail(
-                    call,
-                    &format!(
-                        "keeps the reference that `{}` returns, which cannot be followed",
-                        self.unit.quote(call)
-                    ),
+                    node,
+                    &format!("keeps a reference to `{}`, which cannot be followed", self.unit.quote(node)),
                 );
                 Default::default()
             }
@@ -202,7 +220,7 @@ impl<'t> Walker<'t> {
         let name = self.unit.declarator(Some(node)).name;
         if let Some(slot) = self.slot(name).filter(|_| node.kind() != "qualified_identifier") {
             return match self.variables[slot].clone() {
-                Variable { kind: Kind::Array, .. } => Place::Value(Value::Local(slot)),
+                Variable { kind: Kind::Array, .. } => Place::Value(Value::Local(slot, Poly::default())),
                 Variable { kind: Kind::Reference, value, .. } => self.dereference(value, node),
                 _ => Place::Variable(slot),
             };

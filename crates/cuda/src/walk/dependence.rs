@@ -80,6 +80,11 @@ impl Dependence {
         if self.sources.len() > MAX_SOURCES { Self::of(self.bits) } else { self }
     }
 
+    /// As it holds for the threads that fail a test too. Those that are not the first are told by their index.
+    pub fn either_way(self) -> Self {
+        if self.bits & LEADER == 0 { self } else { self.join(&Self::of(THREAD)) }
+    }
+
     /// As it stands after a choice that depends on `test`. A reduction is expected to choose by thread.
     pub fn chosen_by(self, test: &Self) -> Self {
         match self.bits & COMBINED {

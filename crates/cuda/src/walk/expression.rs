@@ -3,7 +3,7 @@
 use super::{
     Walker,
     dependence::{LOCAL, SIDE, any},
-    value::{Group, Value},
+    value::{Group, Test, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -143,14 +143,12 @@ impl<'t> Walker<'t> {
         let (operator, sides) = (node.operator(), [node.field("left"), node.field("right")]);
         let left = self.evaluate(sides[0]);
         if let "&&" | "||" = operator {
-            let (is_and, guards) = (operator == "&&", self.guards.len());
-            match self.test(&left, node) {
-                Ok(test) => self.guards.push(test.guard(is_and)),
+            let is_and = operator == "&&";
+            let right = match self.test(&left, node) {
+                Ok(test) => self.evaluate_if(&test, is_and, sides[1], node),
                 Err(truth) if truth != is_and => return Value::Number(f64::from(truth).into()),
-                Err(_) => {}
-            }
-            let right = self.evaluate(sides[1]);
-            self.guards.truncate(guards);
+                Err(_) => self.evaluate(sides[1]),
+            };
             return self.logical(is_and, &left, &right, node);
         }
         let right = self.evaluate(sides[1]);
@@ -208,12 +206,11 @@ impl<'t> Walker<'t> {
             return right;
         }
         let old = self.read(&place, target);
-        if let ("+", Value::Number(step), Some(_)) =
-            (operator, &right, node.parent().filter(|it| it.kind() == "for_statement"))
+        if let ("+", Value::Number(start), Value::Number(step), Some(_)) =
+            (operator, &old, &right, node.parent().filter(|it| it.kind() == "for_statement"))
         {
-            let start = self.number(&old, node);
-            let axis = (0..3).find(|&axis| self.stride(&start, axis) == Some(1.0.into()));
-            if let Some(axis) = axis.filter(|_| self.depends(&start).bits & LOCAL != 0 && !is_update) {
+            let axis = (0..3).find(|&axis| self.stride(start, axis) == Some(1.0.into()));
+            if let Some(axis) = axis.filter(|_| self.depends(start).bits & LOCAL != 0 && !is_update) {
                 self.suspect_tile(axis, step, node.field("right"));
             }
         }
@@ -223,7 +220,7 @@ impl<'t> Walker<'t> {
     }
 
     /// The condition of an `if`, a `?:` or an assertion.
-    pub(super) fn condition(&mut self, node: Node<'t>) -> Result<std::rc::Rc<super::value::Test>, bool> {
+    pub(super) fn condition(&mut self, node: Node<'t>) -> Result<std::rc::Rc<Test>, bool> {
         let value = self.evaluate(Some(node));
         let test = self.test(&value, node)?;
         let bits = test.either().bits;
@@ -236,18 +233,30 @@ impl<'t> Walker<'t> {
         Ok(test)
     }
 
+    /// An operand of `node` that only those threads evaluate for which `test` has this `outcome`.
+    fn evaluate_if(
+        &mut self,
+        test: &Test,
+        outcome: bool,
+        operand: Option<Node<'t>>,
+        node: Node<'t>,
+    ) -> Value {
+        let (before, guards) = (self.variables.clone(), self.guards.len());
+        self.guards.push(test.guard(outcome));
+        let value = self.evaluate(operand);
+        self.guards.truncate(guards);
+        self.merge_variables(&before, &test.either(), node);
+        value
+    }
+
     fn choose(&mut self, node: Node<'t>) -> Value {
         let arms = [node.field("alternative"), node.field("consequence")];
         let test = match node.field("condition").map_or(Err(true), |it| self.condition(it)) {
             Ok(test) => test,
             Err(truth) => return self.evaluate(arms[usize::from(truth)]),
         };
-        let [no, yes] = [false, true].map(|outcome| {
-            self.guards.push(test.guard(outcome));
-            let value = self.evaluate(arms[usize::from(outcome)]);
-            self.guards.pop();
-            value
-        });
+        let [no, yes] =
+            [false, true].map(|outcome| self.evaluate_if(&test, outcome, arms[usize::from(outcome)], node));
         self.merge(&yes, &no, &test.either(), node)
     }
 }

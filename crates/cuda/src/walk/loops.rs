@@ -7,7 +7,7 @@ use super::{
     Walker,
     coverage::LEFT_EARLY,
     dependence::*,
-    statement::Flow,
+    jumps::Exit,
     value::{Fact, Guard, Kind, Pointer, Value},
 };
 use crate::{
@@ -40,6 +40,15 @@ pub struct Loop {
     pub condition: Bits,
     /// Whether the condition counts in elements, as `first < n` does, and not in tiles.
     pub counts_elements: bool,
+    counters: Vec<Counter>,
+}
+
+/// A variable that a skim saw change in the same way on every turn.
+struct Counter {
+    slot: usize,
+    now: Poly,
+    /// `None` for one that is scaled.
+    step: Option<Poly>,
 }
 
 /// How a variable changes in one turn.
@@ -54,7 +63,9 @@ enum Change {
 
 fn position(value: &Value) -> Option<&Poly> {
     match value {
-        Value::Number(number) | Value::Pointer(Pointer { offset: number, .. }) => Some(number),
+        Value::Number(number) | Value::Pointer(Pointer { offset: number, .. }) | Value::Local(_, number) => {
+            Some(number)
+        }
         _ => None,
     }
 }
@@ -64,6 +75,7 @@ fn moved(value: &Value, to: Poly) -> Value {
         Value::Pointer(pointer) => {
             Value::Pointer(Pointer { offset: to.clone(), indices: vec![to], ..pointer.clone() })
         }
+        Value::Local(slot, _) => Value::Local(*slot, to),
         _ => Value::Number(to),
     }
 }
@@ -86,7 +98,9 @@ impl<'t> Walker<'t> {
     pub(super) fn rehearse<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let (record, result) = (std::mem::take(&mut self.record), self.frame.result.clone());
         self.record.is_rehearsal = true;
+        let jumps = self.jumps.len();
         let value = work(self);
+        self.jumps.truncate(jumps);
         (self.record, self.frame.result) = (record, result);
         value
     }
@@ -108,8 +122,7 @@ impl<'t> Walker<'t> {
         self.is_skimming = true;
         self.rehearse(|this| {
             this.evaluate(node.field("condition"));
-            node.field("body").map(|body| this.statement(body));
-            this.evaluate(node.field("update"));
+            this.body_and_update(node);
         });
         self.is_skimming = false;
 
@@ -142,15 +155,22 @@ impl<'t> Walker<'t> {
         changes
     }
 
-    /// One turn: its flow, and the guards that held at its end. The first is the loop's condition.
-    fn turn(&mut self, node: Node<'t>, id: usize, scale: Option<&Poly>) -> (Flow, Vec<Guard>) {
-        let guards = self.guards.len();
+    fn body_and_update(&mut self, node: Node<'t>) {
+        let start = self.start();
+        node.field("body").map(|body| self.statement(body));
+        self.land(Exit::Continue, start, node);
+        self.evaluate(node.field("update"));
+    }
+
+    /// One turn: what leaving the loop early depends on, and the guards that held at its end.
+    fn turn(&mut self, node: Node<'t>, id: usize, scale: Option<&Poly>) -> (Option<Dependence>, Vec<Guard>) {
+        let start = self.start();
         let condition =
             node.field("condition").map_or(Value::Number(1.0.into()), |it| self.evaluate(Some(it)));
         let test = self.test(&condition, node);
         let mut guard = match &test {
             Ok(test) => test.guard(true),
-            Err(_) => Guard { facts: Vec::new(), dependence: Dependence::default(), spans_block: false },
+            Err(_) => Guard::on(Dependence::default()),
         };
         if let Some(axis) = self.loops[id].steps_along.get().filter(|_| self.loops[id].is_coarsened.get()) {
             guard.dependence = guard.dependence.join(&Dependence::of(STRIDED << axis));
@@ -175,11 +195,28 @@ impl<'t> Walker<'t> {
         self.nest.push(id);
         self.record.loop_depth = self.record.loop_depth.max(self.nest.len() as u32);
         self.spend(2.0);
-        let flow = node.field("body").map(|body| self.statement(body)).unwrap_or_default();
-        self.evaluate(node.field("update"));
+        // The condition runs once more than the body, and may assign.
+        self.jump(Exit::Break);
+        let inside = self.start();
+        self.body_and_update(node);
+        let leaves = self.left_by(&[Exit::Break, Exit::Return], inside);
+        self.check_counters(id);
+        self.land(Exit::Break, start, node);
         self.nest.pop();
         test.iter().for_each(|test| self.require_one_end(node, id, test));
-        (flow, self.guards.split_off(guards))
+        (leaves, self.guards.split_off(start.guards))
+    }
+
+    /// Keeps the counters that a turn left as it should. A skim does not see what inner loops and their calls do.
+    fn check_counters(&mut self, id: usize) {
+        let mut counters = std::mem::take(&mut self.loops[id].counters);
+        counters.retain(|Counter { slot, now, step }| {
+            position(&self.variables[*slot].value).is_some_and(|end| match step {
+                Some(step) => *end == now + step,
+                None => self.depends(end).bits & !self.depends(now).bits == 0,
+            })
+        });
+        self.loops[id].counters = counters;
     }
 
     /// Returns the fact that should end the loop first.
@@ -227,49 +264,57 @@ impl<'t> Walker<'t> {
         deciding
     }
 
-    pub(super) fn repeat(&mut self, node: Node<'t>) -> Flow {
+    pub(super) fn repeat(&mut self, node: Node<'t>) {
         let variables = self.variables.len();
         if self.is_skimming {
             for slot in self.assigned(node) {
                 let unknown = self.opaque(&[], CARRIED);
                 self.variables[slot].value = moved(&self.variables[slot].value, unknown);
             }
-            return Flow::default();
+            return;
         }
         match node.field("initializer") {
             Some(first) if first.kind() == "declaration" => self.declaration(first),
             first => drop(self.evaluate(first)),
         }
-        let (id, mut counters, mut scale) = (self.loops.len(), Vec::new(), None);
+        let (id, mut scale) = (self.loops.len(), None);
         // What these come to, over all threads, depends on how many share the loop.
         let mut per_thread = Vec::new();
         self.loops.push(Loop::default());
         for (slot, change) in self.skim(node) {
             let entry = self.variables[slot].value.clone();
             let start = position(&entry).cloned().unwrap_or_default();
-            let now = match change {
-                Change::Step(step) => &start + &(&step * &Atom::Turn(id).into()),
+            let (now, step) = match change {
+                Change::Step(step) => (&start + &(&step * &Atom::Turn(id).into()), Some(step)),
                 Change::Scale => {
                     scale = Some(start.clone());
-                    self.opaque(&[&start], 0)
+                    (self.opaque(&[&start], 0), None)
                 }
-                Change::Sum if self.unrounded(&start).is_some_and(|it| it.is_zero()) => continue,
-                Change::Sum | Change::Replace => {
-                    per_thread.push(slot);
+                _ => {
+                    let is_from_nothing = self.unrounded(&start).is_some_and(|it| it.is_zero());
+                    if matches!((change, is_from_nothing), (Change::Sum, false) | (Change::Replace, _)) {
+                        per_thread.push(slot);
+                    }
+                    // It needs no rehearsal to show that this will not stay constant.
+                    if start.constant().is_some() {
+                        self.variables[slot].value = moved(&entry, self.opaque(&[], 0));
+                    }
                     continue;
                 }
-                Change::Other => continue,
             };
-            self.variables[slot].value = moved(&entry, now);
-            counters.push(slot);
+            self.variables[slot].value = moved(&entry, now.clone());
+            self.loops[id].counters.push(Counter { slot, now, step });
         }
 
         // Again while a value may still be travelling from one variable to another, or through shared memory.
         let is_settled = (0..MAX_REHEARSALS).any(|_| {
-            let learnt = |this: &Self| (this.combined_arrays(), this.loops[id].is_coarsened.get());
+            let learnt = |this: &Self| {
+                (this.combined_arrays(), this.loops[id].is_coarsened.get(), this.loops[id].counters.len())
+            };
             let (entry, before) = (self.variables.clone(), learnt(self));
             let (_, guards) = self.rehearse(|this| this.turn(node, id, scale.as_ref()));
             let end = std::mem::replace(&mut self.variables, entry);
+            let counters = Vec::from_iter(self.loops[id].counters.iter().map(|it| it.slot));
             before == learnt(self) && !self.carry(&end, &counters, &guards, 0, node)
         });
         if !is_settled {
@@ -277,11 +322,14 @@ impl<'t> Walker<'t> {
         }
         let (entry, stores) = (self.variables.clone(), self.record.stores.len());
         let references = self.record.references.len();
-        let (flow, guards) = self.turn(node, id, scale.as_ref());
+        let start = self.start();
+        let (leaves, guards) = self.turn(node, id, scale.as_ref());
         let end = std::mem::replace(&mut self.variables, entry);
         let unpaired = self.range_depends(node, id, references);
-        self.record.stores[stores..].iter_mut().for_each(|store| store.control |= unpaired);
-        self.carry(&end, &[], &guards, unpaired, node);
+        // Whether a thread leaves decides whether it gets to the next turn's stores.
+        let control = unpaired | leaves.as_ref().map_or(0, |it| it.bits);
+        self.record.stores[stores..].iter_mut().for_each(|store| store.control |= control);
+        self.carry(&end, &[], &guards, control, node);
         let is_shared_out = self.loops[id].condition & any(STRIDED) != 0;
         for slot in per_thread.into_iter().filter(|_| is_shared_out) {
             if let Value::Number(gathered) = self.variables[slot].value.clone() {
@@ -289,13 +337,10 @@ impl<'t> Walker<'t> {
             }
         }
         self.variables.truncate(variables);
-        if is_shared_out && (flow.stops || flow.returns) {
+        if is_shared_out && leaves.is_some() {
             self.object(node, LEFT_EARLY);
         }
-        if flow.returns {
-            self.leave_guard(guards.iter().skip(1));
-        }
-        Flow { returns: flow.returns, ..Flow::default() }
+        self.leave_guard(self.left_by(&[Exit::Return], start));
     }
 
     fn combined_arrays(&self) -> usize {
@@ -322,7 +367,9 @@ impl<'t> Walker<'t> {
             let old = self.variables[slot].value.clone();
             let new = self.merge(&old, &end[slot].value, &test, node);
             let bits = |value: &Value| position(value).map_or(0, |it| self.depends(it).bits);
-            has_grown |= new != old && bits(&new) != bits(&old);
+            // A constant may have decided a branch that later turns take the other way.
+            let was_constant = position(&old).and_then(Poly::constant).is_some();
+            has_grown |= new != old && (was_constant || bits(&new) != bits(&old));
             self.variables[slot].value = new;
         }
         has_grown

@@ -40,7 +40,10 @@ impl Place {
 
     pub fn address(self) -> Value {
         match self {
-            Self::Variable(slot) | Self::Part(slot, _) | Self::Member(slot, _) => Value::Local(slot),
+            Self::Variable(slot) => Value::Local(slot, Poly::default()),
+            Self::Part(slot, chosen) => Value::Local(slot, chosen),
+            // Zero would stand for the whole vector.
+            Self::Member(slot, at) => Value::Local(slot, (at as f64 + 1.0).into()),
             Self::Memory(pointer) => Value::Pointer(pointer),
             Self::Value(value) => value,
         }
@@ -122,7 +125,7 @@ impl<'t> Walker<'t> {
 
     pub(super) fn dereference(&mut self, address: Value, node: Node<'t>) -> Place {
         match address {
-            Value::Local(slot) if slot < self.variables.len() => Place::Part(slot, Poly::default()),
+            Value::Local(slot, chosen) if slot < self.variables.len() => Place::Part(slot, chosen),
             Value::Pointer(mut pointer) if !pointer.inner.is_empty() => {
                 pointer.inner.remove(0);
                 pointer.indices.push(Poly::default());
@@ -190,14 +193,15 @@ impl<'t> Walker<'t> {
     /// The variable that holds the elements of `place`, if they are the thread's own.
     fn own_memory(&self, place: &Place) -> Option<(usize, Poly)> {
         let (slot, chosen) = match place {
-            Place::Value(Value::Local(slot)) => (*slot, Poly::default()),
             Place::Variable(slot) => (*slot, Poly::default()),
-            Place::Part(slot, chosen) => (*slot, chosen.clone()),
+            Place::Part(slot, chosen) | Place::Value(Value::Local(slot, chosen)) => (*slot, chosen.clone()),
             _ => return None,
         };
         let variable = self.variables.get(slot)?;
         match &variable.value {
-            Value::Local(target) => (*target < self.variables.len()).then_some((*target, chosen)),
+            Value::Local(target, within) => {
+                (*target < self.variables.len()).then(|| (*target, &chosen + within))
+            }
             Value::Number(content)
                 if self.depends(content).bits & POINTS == 0 || matches!(place, Place::Value(_)) =>
             {
@@ -254,7 +258,20 @@ impl<'t> Walker<'t> {
         }
     }
 
+    fn has_escaped(&self, place: &Place) -> bool {
+        matches!(place, Place::Variable(slot) | Place::Part(slot, _) | Place::Member(slot, _) if self.escaped.contains(slot))
+    }
+
     pub(super) fn read(&mut self, place: &Place, node: Node<'t>) -> Value {
+        let value = self.content(place, node);
+        if !self.has_escaped(place) {
+            return value;
+        }
+        let last_known = self.number(&value, node);
+        Value::Number(self.opaque(&[&last_known], 0))
+    }
+
+    fn content(&mut self, place: &Place, node: Node<'t>) -> Value {
         match place {
             Place::Value(value) => value.clone(),
             Place::Variable(slot) => self.variables[*slot].value.clone(),
@@ -281,6 +298,11 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn write(&mut self, place: &Place, value: &Value, node: Node<'t>) {
+        if self.has_escaped(place) {
+            let index = if let Place::Part(_, chosen) = place { self.depends(chosen).bits } else { 0 };
+            let value = self.number(value, node);
+            self.affect(index, self.depends(&value).bits, false, node);
+        }
         match place {
             Place::Variable(slot) => {
                 self.variables[*slot].value = match (self.variables[*slot].kind, value) {

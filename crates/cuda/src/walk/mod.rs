@@ -11,6 +11,7 @@ pub mod dependence;
 mod estimate;
 mod expression;
 mod extent;
+mod jumps;
 pub mod library;
 mod linear;
 mod loops;
@@ -34,10 +35,11 @@ use crate::{
     types::Type,
     unit::Unit,
 };
+use jumps::Jump;
 use linear::Linear;
 use loops::Loop;
 use memory::{Array, Reference, Store};
-use std::cell::Cell;
+use std::{cell::Cell, collections::BTreeSet};
 use tree_sitter::Node;
 use value::{Guard, Opaque, Value, Variable};
 use warpbook::internal::{Limit, Rule};
@@ -102,10 +104,14 @@ pub struct Walker<'t> {
     loops: Vec<Loop>,
     arrays: Vec<Array<'t>>,
     variables: Vec<Variable<'t>>,
+    /// Those whose address went where it is not followed, as into a structure. They count as global memory too.
+    escaped: BTreeSet<usize>,
     frame: Frame<'t>,
     /// The functions that are running, below the kernel.
     calls: Vec<Node<'t>>,
     guards: Vec<Guard>,
+    /// Those that have not landed yet.
+    jumps: Vec<Jump<'t>>,
     /// The loops that are running, outermost first.
     nest: Vec<usize>,
     /// Whether inner loops are skipped, as they are while a loop's counters are sought.
@@ -163,9 +169,11 @@ pub fn read<'t>(
             loops: Vec::new(),
             arrays: Vec::new(),
             variables: Vec::new(),
+            escaped: BTreeSet::new(),
             frame: Frame::default(),
             calls: Vec::new(),
             guards: Vec::new(),
+            jumps: Vec::new(),
             nest: Vec::new(),
             is_skimming: false,
             uses_ranks: false,

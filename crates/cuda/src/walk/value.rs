@@ -16,8 +16,8 @@ pub enum Value {
     Number(Poly),
     Test(Rc<Test>),
     Pointer(Pointer),
-    /// The address of a variable, or an array of the thread's own.
-    Local(usize),
+    /// The address of a variable or an array of the thread's own, and what the place within it depends on.
+    Local(usize, Poly),
     /// An argument of the kernel that is a structure, or a member of one.
     Record(String),
     Group(Group),
@@ -90,6 +90,13 @@ pub struct Guard {
     pub dependence: Dependence,
     /// Whether it ranges over the whole block, however large.
     pub spans_block: bool,
+}
+
+impl Guard {
+    /// One of which nothing is known but what it depends on.
+    pub fn on(dependence: Dependence) -> Self {
+        Self { facts: Vec::new(), dependence, spans_block: false }
+    }
 }
 
 impl Test {
@@ -198,10 +205,14 @@ impl<'t> Walker<'t> {
             Value::Number(number) => number.clone(),
             Value::Test(test) => self.irregular(test.either()),
             Value::Record(name) => self.symbol(name),
-            Value::Local(slot) => match self.variables.get(*slot).map(|it| it.value.clone()) {
-                Some(Value::Number(content)) => content,
-                _ => self.opaque(&[], 0),
-            },
+            Value::Local(slot, chosen) => {
+                let is_new = self.escaped.insert(*slot);
+                let content = match self.variables.get(*slot).map(|it| it.value.clone()) {
+                    Some(Value::Local(..)) if !is_new => Poly::default(),
+                    content => self.number(&content.unwrap_or_default(), node),
+                };
+                self.opaque(&[&content, chosen], POINTS)
+            }
             Value::Pointer(pointer) => {
                 if self.arrays[pointer.array].shared.is_some() {
                     self.fail(node, "keeps the address of shared memory where it cannot be followed");
@@ -215,6 +226,11 @@ impl<'t> Walker<'t> {
         }
     }
 
+    /// What makes an address depend on `test`, and leaves its strides as they are.
+    fn choice(&mut self, test: &Dependence) -> Poly {
+        self.opaque_with(test.clone(), [0, 1, 2].map(|_| Some(Poly::default())), None)
+    }
+
     /// One of two values, chosen by something that depends on `test`.
     pub(super) fn merge(&mut self, a: &Value, b: &Value, test: &Dependence, node: Node) -> Value {
         match (a, b) {
@@ -223,16 +239,21 @@ impl<'t> Walker<'t> {
                 if self.arrays[a.array].shared.is_some() || self.arrays[b.array].shared.is_some() {
                     self.fail(node, "chooses between places in shared memory");
                 }
-                let offset = self.merge_numbers(&a.offset, &b.offset, test);
+                let mut offset = self.merge_numbers(&a.offset, &b.offset, test);
+                if a.array != b.array && test.bits != 0 {
+                    offset = &offset + &self.choice(test);
+                }
                 Value::Pointer(Pointer { indices: vec![offset.clone()], offset, ..a.clone() })
+            }
+            (Value::Local(slot, a), Value::Local(other, b)) if slot == other => {
+                Value::Local(*slot, self.merge_numbers(a, b, test))
             }
             // The other is null, or not yet set.
             (Value::Pointer(pointer), Value::Number(null))
             | (Value::Number(null), Value::Pointer(pointer))
                 if null.is_zero() =>
             {
-                let choice = self.opaque_with(test.clone(), [0, 1, 2].map(|_| Some(Poly::default())), None);
-                Value::Pointer(Pointer { offset: &pointer.offset + &choice, ..pointer.clone() })
+                Value::Pointer(Pointer { offset: &pointer.offset + &self.choice(test), ..pointer.clone() })
             }
             _ => {
                 let may_point = |it: &Value| {

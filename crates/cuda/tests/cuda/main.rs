@@ -9,6 +9,7 @@ mod hosts;
 mod launches;
 mod names;
 mod reading;
+mod statements;
 mod strides;
 mod trials;
 mod values;

@@ -99,7 +99,9 @@ fn a_name_for_something_out_of_sight_is_refused() {
     let before = "__device__ int &at(int *all, int k) { return all[k]; }";
     for (setup, cause) in [
         ("auto [t, u] = make_int2(threadIdx.x, 0);", "has a structured binding"),
-        ("int &t = at(b, threadIdx.x); t = 1;", "keeps the reference that `at(b, threadIdx.x)` returns"),
+        ("int &t = at(b, threadIdx.x); t = 1;", "keeps a reference to `at(b, threadIdx.x)`"),
+        ("int u = 0, v = 0, &t = n > 2 ? u : v;", "keeps a reference to `n > 2 ? u : v`"),
+        ("int &t = reinterpret_cast<int &>(b[threadIdx.x]);", "keeps a reference to"),
         (r#"int t; asm("mov.u32 %0, %%nctaid.x;" : "=r"(t));"#, "has assembly with `ctaid`"),
     ] {
         assert_has(cell(&storing(before, setup, "t"), "k", 64, "reason"), cause);

@@ -19,6 +19,8 @@ use crate::{
 };
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
+const WHAT_IF: &str = "What-if";
+
 #[derive(Clone)]
 struct Figure {
     value: f64,
@@ -85,7 +87,7 @@ impl Device {
         let mut changed = self.clone();
         let was = self.get(&figure).map_or("not given".into(), |old| compact(old, 6));
         Arc::make_mut(&mut changed.figures)
-            .insert(figure, Figure { value, source: format!("What-if (was {was})") });
+            .insert(figure, Figure { value, source: format!("{WHAT_IF} (was {was})") });
         Ok(changed)
     }
 
@@ -113,6 +115,12 @@ impl Device {
 
     pub(crate) fn get(&self, name: &str) -> Option<f64> {
         self.figures.get(name).map(|figure| figure.value)
+    }
+
+    /// Whether the source of `figure` says that it was measured, and no what-if has changed the device since.
+    pub(crate) fn is_measured(&self, figure: &str) -> bool {
+        self.figures.get(figure).is_some_and(|it| it.source.to_lowercase().starts_with("measured"))
+            && self.figures.values().all(|it| !it.source.starts_with(WHAT_IF))
     }
 
     /// For the figures that every device has.

@@ -2,7 +2,7 @@
 
 use crate::{
     Error, Provenance, Result, Table,
-    device::{Device, Precision},
+    device::{Device, Precision, rate_name},
     display::{Content, showable, text::compact},
     plot::Chart,
     stats,
@@ -35,13 +35,12 @@ impl Memory {
             [self as usize]
     }
 
+    fn figure(self) -> &'static str {
+        ["bandwidth_gb_per_s", "l3_gb_per_s", "l2_gb_per_s", "shared_bytes_per_clock"][self as usize]
+    }
+
     fn bandwidth(self, device: &Device) -> Option<f64> {
-        match self {
-            Self::Dram => Some(device.peak_bandwidth()),
-            Self::L3 => Some(device.get("l3_gb_per_s")? * 1e9),
-            Self::L2 => Some(device.get("l2_gb_per_s")? * 1e9),
-            Self::L1 => Some(device.get("shared_bytes_per_clock")? * device.cycles_per_second()),
-        }
+        Some(device.get(self.figure())? * if self == Self::L1 { device.cycles_per_second() } else { 1e9 })
     }
 }
 
@@ -114,7 +113,7 @@ struct Kernel {
 }
 
 impl Roofline {
-    /// The catalogue's ceilings for FP32 and for every level of memory whose bandwidth it has.
+    /// The device's ceilings for FP32 and for every level of memory whose bandwidth it has.
     pub fn of(device: &Device) -> Self {
         Self { device: device.clone(), precisions: vec![Precision::Fp32], measured: Vec::new() }
     }
@@ -150,7 +149,7 @@ impl Roofline {
         })
     }
 
-    fn catalogued(&self, limit: Limit) -> Result<Ceiling> {
+    fn of_device(&self, limit: Limit) -> Result<Ceiling> {
         let rate = match limit {
             Limit::Arithmetic(precision) => self.device.peak_flops(precision)?,
             Limit::Bandwidth(level) => level.bandwidth(&self.device).ok_or_else(|| {
@@ -162,18 +161,22 @@ impl Roofline {
                 .fix("supply it, or drop that column")
             })?,
         };
-        Ok(Ceiling { limit, rate, is_measured: false })
+        let figure = match limit {
+            Limit::Arithmetic(precision) => rate_name(precision, self.device.rate(precision)?.1),
+            Limit::Bandwidth(level) => level.figure().into(),
+        };
+        Ok(Ceiling { limit, rate, is_measured: self.device.is_measured(&figure) })
     }
 
-    /// The measured ceiling, or else the catalogue's.
+    /// The ceiling that was added, or else the device's.
     fn ceiling(&self, limit: Limit) -> Result<Ceiling> {
-        self.measured.iter().find(|it| it.limit == limit).map_or_else(|| self.catalogued(limit), |it| Ok(*it))
+        self.measured.iter().find(|it| it.limit == limit).map_or_else(|| self.of_device(limit), |it| Ok(*it))
     }
 
     fn all(&self, precisions: &[Precision]) -> Vec<Ceiling> {
         let limits =
             precisions.iter().copied().map(Limit::Arithmetic).chain(Memory::ALL.map(Limit::Bandwidth));
-        limits.filter_map(|limit| self.catalogued(limit).ok()).chain(self.measured.iter().copied()).collect()
+        limits.filter_map(|limit| self.of_device(limit).ok()).chain(self.measured.iter().copied()).collect()
     }
 
     /// The intensity, in FLOP per byte, above which `precision` limits a kernel before `level` does.

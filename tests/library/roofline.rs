@@ -42,6 +42,19 @@ fn each_kernel_meets_its_lowest_ceiling() -> Result<()> {
 }
 
 #[test]
+fn a_measured_devices_ceilings_are_called_measured() -> Result<()> {
+    let origins = |device: &Device| {
+        let ridges = Roofline::of(device).ridges()?;
+        Ok::<_, Error>([ridges.strings("peak_origin")?, ridges.strings("bandwidth_origin")?].concat())
+    };
+    let ours = Device::read("data/h100/gpu.toml")?;
+    assert_eq!(origins(&ours)?, ["measured"; 4]);
+    assert_eq!(origins(&ours.with("sm_count", 66.0)?)?, ["catalogue"; 4]);
+    assert!(origins(&Device::named("v100 pcie")?)?.iter().all(|it| it == "catalogue"));
+    Ok(())
+}
+
+#[test]
 fn impossible_kernels_are_refused() -> Result<()> {
     let place =
         |row: &str| round_numbers()?.place(&Table::from_csv(&format!("flops,bytes,time_ms,dtype\n{row}"))?);

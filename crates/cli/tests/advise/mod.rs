@@ -185,3 +185,13 @@ fn a_pretrained_model_is_fetched_once_by_name() {
     assert_eq!(stderr(&student), "wrote tuned\n");
     assert!(!user.0.path().join("cache/hub").exists());
 }
+
+#[test]
+fn the_features_stored_with_our_timings_are_those_that_the_source_gives() {
+    let user = User::new();
+    user.write("common.cuh", include_str!("../../../../benchmarks/blocks/common.cuh"));
+    user.write("training.cu", include_str!("../../../../benchmarks/blocks/training.cu"));
+    user.write("unseen.cu", include_str!("../../../../benchmarks/blocks/unseen.cu"));
+    let found = user.stdout("advise training.cu unseen.cu --show features --format csv");
+    assert_eq!(found, include_str!("../../../../data/h100/features.csv"), "see data/h100/README.md");
+}

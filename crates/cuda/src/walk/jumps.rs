@@ -1,11 +1,13 @@
 //! `break`, `continue` and `return`: what the variables held there still counts where they land.
 
 use super::{
-    Walker,
+    MAX_STEPS, Walker,
     dependence::Dependence,
     value::{Guard, Variable},
 };
 use tree_sitter::Node;
+
+const MAX_COPIES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {
@@ -45,6 +47,10 @@ impl<'t> Walker<'t> {
 
     pub(super) fn jump(&mut self, exit: Exit) {
         let surviving = if exit == Exit::Return { self.frame.variables } else { self.variables.len() };
+        // Thousands of jumps, each under the guards that the earlier ones left, would fill the memory.
+        if self.jumps.len() * (surviving + self.guards.len()) > MAX_COPIES {
+            self.steps = MAX_STEPS;
+        }
         let guards = self.guards.iter().map(|it| it.dependence.clone()).collect();
         self.jumps.push(Jump { exit, variables: self.variables[..surviving].into(), guards });
     }

@@ -77,7 +77,8 @@ impl<'t> Walker<'t> {
     pub(super) fn statement_expression(&mut self, node: Node<'t>) -> Value {
         let (variables, start, mut parts) = (self.variables.len(), self.start(), node.parts());
         let last = parts.pop_if(|it| it.kind() == "expression_statement");
-        if parts.into_iter().any(|it| self.statement(it)) || self.left_by(&Exit::ALL, start).is_some() {
+        parts.into_iter().for_each(|it| _ = self.statement(it));
+        if self.left_by(&Exit::ALL, start).is_some() {
             self.fail(node, "jumps out of an expression, which cannot be followed");
         }
         let value = self.evaluate(last.and_then(|it| it.named_child(0)));
@@ -128,13 +129,17 @@ impl<'t> Walker<'t> {
         let (guard, variables, start) =
             (Guard::on(self.depends(&subject)), self.variables.len(), self.start());
         for case in node.field("body").map(Syntax::parts).unwrap_or_default() {
-            let before = self.variables.clone();
+            let (before, own) = (self.variables.clone(), self.start());
             self.guards.push(guard.clone());
             let is_cut = self.statement(case);
             self.merge_variables(&before, &guard.dependence, node);
-            // Those that fall through to the next case are the ones that did not leave this one.
-            self.guards.truncate(start.guards);
-            self.leave_guard(self.left_by(&Exit::ALL, start).filter(|_| !is_cut));
+            if is_cut {
+                self.guards.truncate(start.guards);
+            } else {
+                // Only those that have not left fall through to the next case.
+                self.guards.truncate(own.guards);
+                self.leave_guard(self.left_by(&Exit::ALL, own));
+            }
         }
         self.variables.truncate(variables);
         self.guards.truncate(start.guards);

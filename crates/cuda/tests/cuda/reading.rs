@@ -89,6 +89,7 @@ fn source_past_a_limit_is_refused() {
     for body in [
         format!("b[x] = {}1{};", "(".repeat(2000), ")".repeat(2000)),
         "for (int i = 0; i < n; i++) ".repeat(30) + "b[x] += 1;",
+        "if (x == n) return; ".repeat(12_000) + "b[x] += 1;",
     ] {
         assert_has(cell(&with_body(&body), "k", 128, "reason"), "too deeply nested or too long");
     }

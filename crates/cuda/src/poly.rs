@@ -27,8 +27,14 @@ pub enum Atom {
 pub type Term = Vec<(Atom, i8)>;
 
 /// Terms in order, each with its factor. They are shared, as every branch copies every variable.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct Poly(Rc<[(Term, f64)]>);
+
+impl PartialEq for Poly {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
 
 /// In order of key, with the amounts of equal keys added up.
 fn totals<K: Ord, V: Copy>(mut all: Vec<(K, V)>, add: fn(V, V) -> V) -> Vec<(K, V)> {
@@ -144,10 +150,8 @@ impl Poly {
 
     /// Only the terms that `keep` accepts.
     pub fn only(&self, keep: impl Fn(&Term, f64) -> bool) -> Self {
-        self.terms()
-            .filter(|(term, factor)| keep(term, *factor))
-            .map(|(term, factor)| (term.clone(), factor))
-            .collect()
+        let kept = || self.0.iter().filter(|it| keep(&it.0, it.1));
+        if kept().count() == self.0.len() { self.clone() } else { Self(kept().cloned().collect()) }
     }
 
     /// Only the terms with no `unwanted` atom.

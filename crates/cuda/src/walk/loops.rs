@@ -195,8 +195,11 @@ impl<'t> Walker<'t> {
         self.nest.push(id);
         self.record.loop_depth = self.record.loop_depth.max(self.nest.len() as u32);
         self.spend(2.0);
-        // The condition runs once more than the body, and may assign.
-        self.jump(Exit::Break);
+        // The condition runs once more than the body.
+        let may_assign = |it: &Node| it.target().is_some() || it.kind() == "call_expression";
+        if node.field("condition").is_some_and(|it| it.descendants().iter().any(may_assign)) {
+            self.jump(Exit::Break);
+        }
         let inside = self.start();
         self.body_and_update(node);
         let leaves = self.left_by(&[Exit::Break, Exit::Return], inside);

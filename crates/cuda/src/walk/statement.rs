@@ -90,8 +90,10 @@ impl<'t> Walker<'t> {
     pub(super) fn merge_variables(&mut self, other: &[Variable<'t>], test: &Dependence, node: Node) {
         self.variables.truncate(other.len());
         for (slot, variable) in other.iter().enumerate() {
-            let own = self.variables[slot].value.clone();
-            self.variables[slot].value = self.merge(&own, &variable.value, test, node);
+            if self.variables[slot].value != variable.value {
+                let own = self.variables[slot].value.clone();
+                self.variables[slot].value = self.merge(&own, &variable.value, test, node);
+            }
         }
     }
 

@@ -150,22 +150,24 @@ impl Roofline {
     }
 
     fn of_device(&self, limit: Limit) -> Result<Ceiling> {
-        let rate = match limit {
-            Limit::Arithmetic(precision) => self.device.peak_flops(precision)?,
-            Limit::Bandwidth(level) => level.bandwidth(&self.device).ok_or_else(|| {
-                Error::invalid(format!(
-                    "the {} bandwidth of {} is not known",
-                    level.name(),
-                    self.device.name()
-                ))
-                .fix("supply it, or drop that column")
-            })?,
+        let device = &self.device;
+        let (rate, figure) = match limit {
+            Limit::Arithmetic(precision) => {
+                (device.peak_flops(precision)?, rate_name(precision, device.rate(precision)?.1))
+            }
+            Limit::Bandwidth(level) => {
+                let unknown = || {
+                    Error::invalid(format!(
+                        "the {} bandwidth of {} is not known",
+                        level.name(),
+                        device.name()
+                    ))
+                    .fix("supply it, or drop that column")
+                };
+                (level.bandwidth(device).ok_or_else(unknown)?, level.figure().into())
+            }
         };
-        let figure = match limit {
-            Limit::Arithmetic(precision) => rate_name(precision, self.device.rate(precision)?.1),
-            Limit::Bandwidth(level) => level.figure().into(),
-        };
-        Ok(Ceiling { limit, rate, is_measured: self.device.is_measured(&figure) })
+        Ok(Ceiling { limit, rate, is_measured: device.is_measured(&figure) })
     }
 
     /// The ceiling that was added, or else the device's.

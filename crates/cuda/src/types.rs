@@ -64,17 +64,16 @@ impl Type {
     }
 
     /// That of an integer literal, which its suffix and base have a say in.
-    pub fn of_literal(text: &str) -> Option<Self> {
-        let size = integer(text)?.unsigned_abs();
+    pub fn of_literal(text: &str, number: i64) -> Self {
         let (is_unsigned, is_decimal) = (text.contains(['u', 'U']), !text.starts_with('0'));
-        let (bytes, is_unsigned) = match size {
+        let (bytes, is_unsigned) = match number.unsigned_abs() {
             _ if text.contains(['l', 'L']) => (8, is_unsigned),
             0..0x8000_0000 => (4, is_unsigned),
             0x8000_0000..=0xFFFF_FFFF if is_unsigned || !is_decimal => (4, true),
             _ => (8, is_unsigned),
         };
         let sign = if is_unsigned { Sign::Unsigned } else { Sign::Signed };
-        Some(Self { sign, ..Self::opaque(bytes, Class::Integer) })
+        Self { sign, ..Self::opaque(bytes, Class::Integer) }
     }
 
     /// A type that the language or CUDA's headers supply.

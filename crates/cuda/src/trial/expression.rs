@@ -156,8 +156,8 @@ impl<'t> Machine<'_, 't> {
         match origin.and_then(|it| self.tuned(&it.name)) {
             Some(side) if text.starts_with('-') => Value::default().binary("-", &side),
             Some(side) => Some(side),
-            None if let Some((number, of)) = integer(text).zip(Type::of_literal(text)) => {
-                let whole = Whole::of(of);
+            None if let Some(number) = integer(text) => {
+                let whole = Whole::of(Type::of_literal(text, number));
                 Some(Value::new(Kind::Integer(whole), whole.wrap(number as f64)))
             }
             None => Some(Value::new(Kind::Real, text.trim_end_matches(['f', 'F', 'l', 'L']).parse().ok()?)),

@@ -206,21 +206,15 @@ impl<'t> Walker<'t> {
 
     /// `value` as a condition, or its truth if that is constant.
     pub(super) fn test(&mut self, value: &Value, node: Node) -> Result<Rc<Test>, bool> {
-        match value {
-            Value::Test(test) => Ok(test.clone()),
+        let number = match value {
+            Value::Test(test) => return Ok(test.clone()),
             // It may be null in some threads.
-            Value::Pointer(Pointer { offset, .. }) | Value::Local(_, offset) => {
-                let address = self.opaque(&[offset], 0);
-                Ok(self.compare("!=", &address, &Poly::default()).into())
-            }
-            _ => {
-                let number = self.number(value, node);
-                number.constant().map_or_else(
-                    || Ok(self.compare("!=", &number, &Poly::default()).into()),
-                    |it| Err(it != 0.0),
-                )
-            }
-        }
+            Value::Pointer(Pointer { offset, .. }) | Value::Local(_, offset) => self.opaque(&[offset], 0),
+            _ => self.number(value, node),
+        };
+        number
+            .constant()
+            .map_or_else(|| Ok(self.compare("!=", &number, &Poly::default()).into()), |it| Err(it != 0.0))
     }
 
     pub(super) fn not(&mut self, value: &Value, node: Node) -> Value {

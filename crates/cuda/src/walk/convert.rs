@@ -3,6 +3,7 @@
 use super::{Walker, value::Value};
 use crate::{
     poly::{Atom, Poly},
+    preprocess::integer,
     syntax::Syntax,
     types::{Class, Sign, Type},
     whole::Whole,
@@ -66,7 +67,10 @@ impl<'t> Walker<'t> {
                         local.or_else(|| unit.global(unit.text(node))).and_then(|it| it.0.field("type")),
                     );
                 }
-                ("number_literal", _) => plain.extend(Type::of_literal(unit.text(node))),
+                ("number_literal", _) => {
+                    let text = unit.text(node);
+                    plain.extend(integer(text).map(|number| Type::of_literal(text, number)));
+                }
                 ("sizeof_expression", _) => plain.extend(Type::builtin("size_t")),
                 (_, Some((_, (name, given)))) if name.ends_with("_cast") => named.extend(given),
                 (_, Some((function, (name, _)))) if unit.is_type(name, types) => named.push(function),

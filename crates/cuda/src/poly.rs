@@ -179,6 +179,23 @@ impl Poly {
         )]))
     }
 
+    pub fn divided(&self, by: &Self) -> Option<Self> {
+        Some(self * &by.inverse()?)
+    }
+
+    /// Whether it is a whole number wherever its atoms are.
+    pub fn is_integral(&self) -> bool {
+        self.terms().all(|(term, factor)| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0))
+    }
+
+    /// Whether that shows in its terms, given that scalars are sizes of one or more.
+    pub fn is_never_negative(&self) -> bool {
+        let from_one =
+            self.substitute(|atom| matches!(atom, Atom::Symbol(_)).then(|| Self::from(atom).plus(1.0)));
+        !self.has(|atom| matches!(atom, Atom::Opaque(_)))
+            && from_one.is_some_and(|all| all.terms().all(|it| it.1 > 0.0))
+    }
+
     /// Whether it is small enough to go on computing with.
     pub fn is_modest(&self) -> bool {
         let degree = |term: &Term| term.iter().map(|it| i32::from(it.1).abs()).sum::<i32>();

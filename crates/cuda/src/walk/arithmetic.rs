@@ -1,9 +1,9 @@
 //! Operators.
 
 use super::{
-    AXES, Walker,
-    dependence::{BLOCKS, Dependence, LEADER, SIDE, VARYING, any},
-    value::{Fact, Pointer, Test, Value},
+    Walker,
+    dependence::{Dependence, LEADER, VARYING},
+    value::{Fact, Form, Pointer, Test, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -11,7 +11,6 @@ use crate::{
 };
 use std::rc::Rc;
 use tree_sitter::Node;
-use warpbook::internal::Limit;
 
 impl Pointer {
     /// Moved along its outermost dimension.
@@ -73,7 +72,10 @@ impl<'t> Walker<'t> {
             self.spend(if is_data && matches!(operator, "/" | "%") { 8.0 } else { 1.0 });
         }
         let power = whole(&b).filter(|it| (0..62).contains(it)).map(|it| Poly::from((1_u64 << it) as f64));
-        let mask = whole(&b).filter(|it| (1..1 << 40).contains(it) && it & (it + 1) == 0);
+        // One more than a mask of low bits.
+        let unit = |mask: i64| {
+            ((1..1 << 40).contains(&mask) && mask & (mask + 1) == 0).then(|| Poly::from((mask + 1) as f64))
+        };
         let result = match operator {
             _ if is_comparison => return self.order(operator, &a, &b, node),
             "+" => Some(&a + &b),
@@ -85,75 +87,20 @@ impl<'t> Walker<'t> {
             "/" => self.quotient(&a, &b, node),
             ">>" => power.and_then(|power| self.quotient(&a, &power, node)),
             "%" => self.remainder(&a, &b, node),
-            "&" => mask.and_then(|mask| self.remainder(&a, &((mask + 1) as f64).into(), node)),
+            "&" if let Some(unit) = whole(&b).and_then(unit) => self.remainder(&a, &unit, node),
+            "&" if let Some(unit) = whole(&b).and_then(|it| unit(!it)) => {
+                self.quotient(&a, &unit, node).map(|it| &it * &unit)
+            }
             _ => None,
         };
         Value::Number(result.filter(Poly::is_modest).unwrap_or_else(|| self.opaque(&[&a, &b], 0)))
     }
 
-    fn varies(&self, value: &Poly) -> bool {
+    pub(super) fn varies(&self, value: &Poly) -> bool {
         value.has(|atom| match atom {
             Atom::Thread(_) | Atom::Lane(_) => true,
             Atom::Opaque(id) => self.opaques[id].dependence.bits & VARYING != 0,
             _ => false,
-        })
-    }
-
-    /// The lane, if `value` modulo `by` is a thread's place in its warp or in a smaller tile.
-    pub(super) fn lane(&mut self, value: &Poly, by: &Poly, node: Node) -> Option<Poly> {
-        let width =
-            by.constant().filter(|&it| (2.0..=64.0).contains(&it) && (it as u32).is_power_of_two())?;
-        let rest = value - &Atom::Thread(0).into();
-        let is_multiple =
-            |(term, factor): (&Vec<_>, f64)| term.contains(&(Atom::Side(0), 1)) || factor % width == 0.0;
-        let is_whole = self.cancel(value).1 != 0;
-        if !rest.terms().all(is_multiple)
-            || rest.has(|it| it == Atom::Thread(0))
-            || (is_whole && width < 32.0)
-        {
-            return None;
-        }
-        self.require_multiple(0, width as u32, node);
-        Some(Atom::Lane(width as u32).into())
-    }
-
-    pub(super) fn require_multiple(&mut self, axis: usize, unit: u32, node: Node) {
-        let (place, name) = (self.unit.place(node), AXES[axis]);
-        self.require(Limit::Multiple(axis, unit), format!("{place} works in groups of {unit} threads, so the block's {name} must be a multiple of {unit}"));
-    }
-
-    pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, node: Node<'t>) -> Option<Poly> {
-        [a, b].into_iter().for_each(|it| self.require_linear(it));
-        let inverse = b.inverse().filter(|_| !self.varies(b))?;
-        if let Some(lane) = self.lane(a, b, node) {
-            return Some(&(a - &lane) * &inverse);
-        }
-        let (exact, unit) = (a * &inverse, b.constant());
-        if !a.has(|atom| matches!(atom, Atom::Thread(_) | Atom::Lane(_) | Atom::Block(_) | Atom::Turn(_)))
-            && !self.varies(a)
-        {
-            if let Some((axis, unit)) =
-                self.sides.iter().position(|side| side == a).zip(unit.filter(|it| *it > 2.0))
-            {
-                self.require_multiple(axis, unit as u32, node);
-            } else if [a, b].iter().any(|it| self.depends(it).bits & any(SIDE | BLOCKS) != 0) {
-                self.record.rounds_launch.get_or_insert(node);
-            }
-            return Some(exact);
-        }
-        // Under a large divisor, nearly all of a warp's threads get the same quotient.
-        let small = unit.filter(|it| it.abs() < 32.0).map_or(0.0, f64::recip);
-        let strides = [0, 1, 2].map(|axis| Some(self.stride(a, axis)?.scaled(small)));
-        Some(self.opaque_with(self.depends(a).join(&self.depends(b)), strides, Some(exact)))
-    }
-
-    fn remainder(&mut self, a: &Poly, b: &Poly, node: Node) -> Option<Poly> {
-        if self.varies(b) {
-            return None;
-        }
-        self.lane(a, b, node).or_else(|| {
-            let strides = [0, 1, 2].map(|axis| self.stride(a, axis));
-            Some(self.opaque_with(self.depends(a).join(&self.depends(b)), strides, None))
         })
     }
 
@@ -171,8 +118,8 @@ impl<'t> Walker<'t> {
     fn order(&mut self, operator: &str, a: &Poly, b: &Poly, node: Node) -> Value {
         let gap = a - b;
         let split = |atom| {
-            let Atom::Opaque(id) = atom else { return None };
-            let (both, sign) = (self.opaques[id].least_of.as_ref()?, gap.coefficient(atom).constant()?);
+            let Form::Least(both) = &self.made(atom)?.form else { return None };
+            let sign = gap.coefficient(atom).constant()?;
             let [a, b] =
                 both.each_ref().map(|value| gap.substitute(|it| (it == atom).then(|| value.clone())));
             Some(([a?, b?], (sign < 0.0) == operator.starts_with('<')))

@@ -5,7 +5,7 @@ use super::{
     dependence::*,
     library,
     memory::Place,
-    value::{Group, Value},
+    value::{Form, Group, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -43,25 +43,31 @@ impl<'t> Walker<'t> {
                 }
                 Value::default()
             }
-            "ceil" | "ceilf" => {
-                // Rounding up to whole tiles, as `(n + TILE - 1) / TILE` does.
-                let value = self.evaluate_number(first);
-                let tile = value.terms().flat_map(|it| it.0).find(|it| matches!(it, (Atom::Side(_), -1)));
-                let share = tile.and_then(|it| Poly::from(it.0).inverse());
-                Value::Number(share.map_or(value.clone(), |share| (&value - &share).plus(1.0)))
+            "ceil" | "ceilf" | "floor" | "floorf" => {
+                let (value, is_real) = (self.evaluate_number(first), self.may_be_real(first?));
+                let whole = if is_real {
+                    self.whole(&value, name.starts_with("ceil"), node)
+                } else {
+                    Some(value.clone())
+                };
+                Value::Number(whole.unwrap_or_else(|| self.opaque(&[&value], 0)))
             }
-            "floor" | "floorf" | "__builtin_expect" => self.evaluate(first),
+            "__builtin_expect" => self.evaluate(first),
             "__mul24" | "__umul24" => {
                 let (a, b) = (self.evaluate(first), self.evaluate(second));
                 self.binary("*", &a, &b, node)
             }
             "min" | "max" | "umin" | "umax" if second.is_some() => {
                 let (a, b) = (self.evaluate_number(first), self.evaluate_number(second));
-                let pick = if name.ends_with("min") { f64::min } else { f64::max };
+                let is_min = name.ends_with("min");
+                let pick = if is_min { f64::min } else { f64::max };
                 Value::Number(match a.constant().zip(b.constant()) {
                     Some((a, b)) => pick(a, b).into(),
-                    None if name.ends_with("min") => self.lesser(a, b),
-                    None => self.merge_numbers(&a, &b, &Dependence::default()),
+                    None => {
+                        let merged = self.merge_numbers(&a, &b, &Dependence::default());
+                        self.describe(&merged, if is_min { Form::Least } else { Form::Between }, a, b);
+                        merged
+                    }
                 })
             }
             "printf" | "surf1Dwrite" | "surf2Dwrite" | "surf3Dwrite" => {

@@ -72,14 +72,41 @@ impl Walker<'_> {
         }
     }
 
+    /// Objects to a store in a loop that the grid shares out, if a thread with a share may be kept from it.
+    pub(super) fn require_all_sharers(&mut self, node: Node, control: Bits) {
+        let is_short = |axis: usize| {
+            let kind = |bits: Bits| (bits >> axis) & (PLACE | STRIDED);
+            if kind(control) != PLACE | STRIDED {
+                return false;
+            }
+            let [own, shared] = [PLACE, PLACE | STRIDED].map(|wanted| {
+                Vec::from_iter(self.facts().map(Fact::gap).filter(|it| kind(self.depends(it).bits) == wanted))
+            });
+            // The loop's own check stops such a thread on its first turn anyway.
+            let first =
+                Vec::from_iter(shared.iter().map(|it| it.without(|atom| matches!(atom, Atom::Turn(_)))));
+            let is_unstated = |it: &Guard| it.facts.is_empty() && kind(it.dependence.bits) == PLACE;
+            !first.is_empty()
+                && (own.iter().any(|it| !first.contains(it)) || self.guards.iter().any(is_unstated))
+        };
+        if (0..3).any(is_short) {
+            self.object(
+                node,
+                "is in a loop that only some of the grid's threads share, so their number matters",
+            );
+        }
+    }
+
     /// Makes a loop over tiles end where its data do. `None` if the source does not show where that is.
     fn fit_tiles(&mut self, node: Node, id: usize, axis: usize, first: usize) -> Option<()> {
         let (this, side) = (&self.loops[id], &self.sides[axis]);
         let is_whole = |it: &Poly| !it.is_zero() && self.depends(it).bits & LOCAL == 0;
-        // A quotient is read as exact, though it drops up to a tile less one element.
-        let slack = side.plus(-1.0);
+        // A count of tiles drops up to a tile less one element.
+        let (trips, slack) = (this.trips.as_ref()?, side.plus(-1.0));
+        let counts_tiles =
+            trips.has(|atom| self.made(atom).is_some_and(|it| it.dependence.bits & LOCAL != 0));
         let least =
-            &(this.trips.as_ref()? * side) - &if this.counts_elements { 0.0.into() } else { slack.clone() };
+            &(&self.unrounded(trips)? * side) - &if counts_tiles { slack.clone() } else { 0.0.into() };
         let rounds_up = is_whole(&least);
         let whole = if rounds_up { least } else { Some(&least + &slack).filter(is_whole)? };
 
@@ -137,7 +164,7 @@ impl Walker<'_> {
                 Fact::Negative(gap) => (gap.clone(), 0.0),
                 Fact::Zero(gap) => (gap.scaled(gap.coefficient(Atom::Thread(0)).offset().signum()), 1.0),
             };
-            let count = (&by_thread(&gap) - &gap).plus(slack);
+            let count = self.unrounded(&(&by_thread(&gap) - &gap))?.plus(slack);
             (!count.has(|atom| !matches!(atom, Atom::Symbol(_)))).then(|| (by_thread(&gap), count))
         });
         let shared_out = self

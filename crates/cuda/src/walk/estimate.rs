@@ -19,13 +19,6 @@ pub fn without_offsets(value: &Poly) -> Poly {
 }
 
 impl Walker<'_> {
-    /// With each quotient written as a division.
-    pub(super) fn unrounded(&self, value: &Poly) -> Option<Poly> {
-        value.substitute(
-            |atom| if let Atom::Opaque(id) = atom { self.opaques[id].about.clone() } else { None },
-        )
-    }
-
     /// A usual value for a trip count, in scalars and the block's sides.
     pub(super) fn typical(&self, trips: &Poly) -> Option<Poly> {
         let size = Poly::from(Atom::Symbol(usize::MAX));
@@ -88,6 +81,7 @@ impl Walker<'_> {
             },
             _ => "?".into(),
         };
+        let value = self.unrounded(value).unwrap_or_else(|| value.clone());
         let mut terms: Vec<_> = value.terms().collect();
         terms.sort_by_key(|(term, factor)| (*factor < 0.0, term.is_empty()));
         let mut text = String::new();

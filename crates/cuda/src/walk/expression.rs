@@ -3,7 +3,7 @@
 use super::{
     Walker,
     dependence::{LOCAL, SIDE, any},
-    value::{Group, Test, Value},
+    value::{Form, Group, Test, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -51,8 +51,12 @@ impl<'t> Walker<'t> {
                     (None, None)
                         if unit.text(node).trim_end_matches(['f', 'F', 'l', 'L']).parse() == Ok(0.0) =>
                     {
-                        let zero = || Some(Poly::default());
-                        Value::Number(self.opaque_with(Default::default(), [zero(), zero(), zero()], zero()))
+                        let form = Form::Quotient([0.0.into(), 1.0.into()], Poly::default());
+                        Value::Number(self.opaque_with(
+                            Default::default(),
+                            [0, 1, 2].map(|_| Some(Poly::default())),
+                            form,
+                        ))
                     }
                     (None, None) => self.blend(&[]),
                 }
@@ -257,6 +261,10 @@ impl<'t> Walker<'t> {
         };
         let [no, yes] =
             [false, true].map(|outcome| self.evaluate_if(&test, outcome, arms[usize::from(outcome)], node));
-        self.merge(&yes, &no, &test.either(), node)
+        let merged = self.merge(&yes, &no, &test.either(), node);
+        if let (Value::Number(merged), Value::Number(a), Value::Number(b)) = (&merged, yes, no) {
+            self.describe(merged, Form::Between, a, b);
+        }
+        merged
     }
 }

@@ -1,6 +1,11 @@
 //! How many threads or blocks each axis of the grid needs.
 
-use super::{AXES, Walker, dependence::*, estimate::without_offsets, value::Fact};
+use super::{
+    AXES, Walker,
+    dependence::*,
+    estimate::without_offsets,
+    value::{Fact, Form},
+};
 use crate::poly::{Atom, Poly};
 use warpbook::internal::{Axis, Formula, Limit};
 
@@ -13,56 +18,84 @@ fn chained(facts: &[Fact], axis: usize) -> Vec<Fact> {
 
 /// Whether `extent` is at least `other`, whatever sizes they are made of.
 fn covers(extent: &Poly, other: &Poly) -> bool {
-    let from_one = |atom| matches!(atom, Atom::Symbol(_)).then(|| Poly::from(atom).plus(1.0));
-    let excess = (extent - other).substitute(from_one);
-    other.constant().is_some_and(|it| it <= 1.0) || excess.is_some_and(|all| all.terms().all(|it| it.1 > 0.0))
+    other.constant().is_some_and(|it| it <= 1.0) || (extent - other).is_never_negative()
 }
 
+/// How many threads or blocks get past a check: the largest of these. `None` is a count that is not known.
+type Bound = Vec<Option<Poly>>;
+
+const MAX_CASES: usize = 16;
+
 impl Walker<'_> {
-    /// How many threads or blocks along `axis` get past `facts`. The inner `None` is for a bound whose
-    /// value is not known.
-    fn bound(&self, facts: &[Fact], axis: usize, by_thread: bool) -> Option<Option<Poly>> {
-        let one = |fact: &Fact| {
-            let (gap, slack) = match fact {
-                Fact::Negative(gap) => (self.unrounded(gap)?, 0.0),
-                Fact::Zero(gap) => (self.unrounded(gap)?, 1.0),
-            };
-            let (rest, whole) = if by_thread { self.cancel(&gap) } else { (self.cancel(&gap).0, 0) };
-            let scale = gap.coefficient(Atom::Block(axis));
-            let scale = if by_thread { &scale * &self.sides[axis].inverse()? } else { scale };
-            let is_alone = !by_thread || whole & any(PLACE) == PLACE << axis;
-            // Lanes and loop counters only ever add to the index, or undo a rounding.
-            let is_counter = |atom| {
-                matches!(atom, Atom::Lane(_) | Atom::Turn(_)) || (!by_thread && atom == Atom::Block(axis))
-            };
-            let limit = rest.without(is_counter).scaled(-1.0);
-            let rises = scale.terms().all(|it| it.1 > 0.0)
-                && !rest.terms().any(|(term, factor)| {
-                    factor < 0.0 && term.iter().any(|it| matches!(it.0, Atom::Turn(_)))
-                });
-            let count = &limit.plus(slack) * &scale.inverse().filter(|_| is_alone && rises)?;
-            (self.depends(&count).bits == 0).then(|| Some(count).filter(|it| self.formula(it).is_some()))
+    /// Polynomials of which one is negative wherever `gap` is, with no quotient or choice left in them.
+    fn relaxed(&self, gap: &Poly) -> Option<Vec<Poly>> {
+        // Each case comes with the most that rounding down takes from it.
+        let (mut pending, mut cases) = (vec![(gap.clone(), Poly::default())], Vec::new());
+        while let Some((gap, lost)) = pending.pop() {
+            let forms = gap.atoms().filter_map(|atom| Some((atom, &self.made(atom)?.form)));
+            let latest =
+                forms.filter(|it| !matches!(it.1, Form::Unknown | Form::Members(_))).max_by_key(|it| it.0);
+            let with = |atom, value: &Poly| gap.substitute(|it| (it == atom).then(|| value.clone()));
+            match latest {
+                Some((atom, Form::Quotient([a, b], _))) => {
+                    let weight = gap.coefficient(atom).only(|_, factor| factor > 0.0);
+                    // A negative dividend is rounded up, to zero at most.
+                    if weight.is_zero() && self.may_be_negative(a) {
+                        pending.push((with(atom, &Poly::default())?, lost.clone()));
+                    }
+                    pending.push((with(atom, &a.divided(b)?)?, &lost + &self.unrounded(&weight)?));
+                }
+                Some((atom, Form::Least([a, b]) | Form::Between([a, b]))) => {
+                    pending.extend([(with(atom, a)?, lost.clone()), (with(atom, b)?, lost)]);
+                }
+                // A whole number that is negative has one to spare.
+                _ if lost.constant().is_some_and(|it| it <= 1.0) => cases.push(gap),
+                _ => cases.push((&gap - &lost).plus(1.0)),
+            }
+            if pending.len() + cases.len() > MAX_CASES {
+                return None;
+            }
+        }
+        Some(cases)
+    }
+
+    /// How many threads or blocks along `axis` make `gap` negative.
+    fn count(&self, gap: &Poly, axis: usize, by_thread: bool) -> Option<Option<Poly>> {
+        let (rest, whole) = self.cancel(gap);
+        let scale = gap.coefficient(Atom::Block(axis));
+        let scale = if by_thread { scale.divided(&self.sides[axis])? } else { scale };
+        let subtracted = gap.only(|_, factor| factor < 0.0);
+        let is_alone = match by_thread {
+            true => whole & any(PLACE) == PLACE << axis,
+            false => !subtracted.has(|atom| matches!(atom, Atom::Thread(_))),
+        };
+        // Lanes and loop counters only ever add to the index, or undo a rounding.
+        let is_counter =
+            |atom| matches!(atom, Atom::Lane(_) | Atom::Turn(_)) || (!by_thread && atom == Atom::Block(axis));
+        let rises = scale.terms().all(|it| it.1 > 0.0)
+            && !rest.only(|_, factor| factor < 0.0).has(|atom| matches!(atom, Atom::Turn(_)));
+        let count = rest.without(is_counter).scaled(-1.0).divided(&scale).filter(|_| is_alone && rises)?;
+        (self.depends(&count).bits == 0).then(|| Some(count).filter(|it| self.formula(it).is_some()))
+    }
+
+    /// The tightest bound that `facts` set along `axis`.
+    fn bound(&self, facts: &[Fact], axis: usize, by_thread: bool) -> Option<Bound> {
+        let one = |fact: &Fact| -> Option<Bound> {
+            let gap = fact.gap().plus(if matches!(fact, Fact::Zero(_)) { -1.0 } else { 0.0 });
+            self.relaxed(&gap)?.iter().map(|it| self.count(it, axis, by_thread)).collect()
         };
         let mut bounds: Vec<_> = facts.iter().filter_map(one).collect();
         if bounds.is_empty() {
             bounds.extend(chained(facts, axis).iter().filter_map(one));
         }
-        bounds.into_iter().min_by(|a, b| self.magnitude(a.as_ref()).total_cmp(&self.magnitude(b.as_ref())))
+        let size =
+            |bound: &Bound| bound.iter().map(|it| self.magnitude(it.as_ref())).fold(f64::MIN, f64::max);
+        bounds.into_iter().min_by(|a, b| size(a).total_cmp(&size(b)))
     }
 
     /// For comparing extents.
     fn magnitude(&self, extent: Option<&Poly>) -> f64 {
         extent.and_then(|it| self.formula(&without_offsets(it))).map_or(1e9, |it| it.at(1e9, [1; 3]))
-    }
-
-    /// Those of `bounds` that `extent` does not always cover, with a note of each.
-    fn uncovered(&mut self, extent: &Poly, bounds: &[Option<Option<Poly>>], what: &str) -> Vec<Formula> {
-        let mut all = Vec::new();
-        for other in bounds.iter().flatten().flatten().filter(|it| !covers(extent, it)) {
-            self.note(format!("the grid also needs at least {} {what}", self.spell(other)));
-            all.extend(self.formula(&without_offsets(other)));
-        }
-        all
     }
 
     /// The axis, and its other extents. `all` is what any store depends on.
@@ -106,43 +139,54 @@ impl Walker<'_> {
             let alone = if is_checked { format!(" on {name} alone") } else { String::new() };
             format!("{} has no bounds check{alone}", self.unit.place(node))
         });
-        let mut bounds: Vec<_> = direct.map(|store| self.bound(&store.facts, axis, by_thread)).collect();
-        if bounds.is_empty() {
-            bounds.extend(references.iter().map(|it| self.bound(&it.facts, axis, by_thread)));
+        let bound = |facts| self.bound(facts, axis, by_thread);
+        let mut bounds = Bound::from_iter(direct.clone().filter_map(|it| bound(&it.facts)).flatten());
+        bounds.extend(overhang.map(|_| None));
+        // Any other store gets its values from the loads, so the grid must reach those too.
+        if bounds.is_empty() || direct.filter(|it| bound(&it.facts).is_some()).count() < stores().count() {
+            bounds.extend(references.iter().flat_map(|it| bound(&it.facts).unwrap_or(vec![None])));
         }
         let known = bounds
             .iter()
-            .map(|it| it.clone().flatten())
+            .cloned()
             .max_by(|a, b| self.magnitude(a.as_ref()).total_cmp(&self.magnitude(b.as_ref())));
         let extent = known.flatten().filter(|it| self.magnitude(Some(it)) > 1.0 || !by_thread);
-        let unit = if by_thread { "threads" } else { "blocks" };
-        let what = format!("{unit} along {name}");
-        let note = match &extent {
-            Some(extent) => format!("the grid needs {} {what}", self.spell(extent)),
-            None => format!(
-                "the source does not show how many {unit} there are along {name}, so n stands for that number"
-            ),
-        };
-        let size = Poly::from(Atom::Symbol(usize::MAX));
-        let main = extent.as_ref().unwrap_or(&size);
-        let formula = self.formula(&without_offsets(main)).unwrap_or_default();
-        if extent.is_none() || self.formula(&size).as_ref() != Some(&formula) {
-            self.note(note);
-        }
-        if !by_thread {
-            return match has(BLOCKS) {
-                true => (Axis::Unknown, Vec::new()),
-                false => (Axis::Blocks(formula), self.uncovered(main, &bounds, &what)),
-            };
-        }
         let exact = match unguarded {
+            _ if !by_thread => None,
             Some(cause) => Some(cause),
             None if has(TOTAL) => Some("the result depends on the number of threads".into()),
             None => (self.record.skips_barrier & kind != 0)
                 .then(|| "threads past the edge would miss a barrier".into()),
         };
+        let size = Poly::from(Atom::Symbol(usize::MAX));
+        let main = extent.as_ref().unwrap_or(&size);
+        let formula = self.formula(&without_offsets(main)).unwrap_or_default();
+        let mut uncovered = Vec::from_iter(bounds.iter().flatten().filter(|it| !covers(main, it)));
+        let mut is_shown = extent.is_some() && !bounds.contains(&None);
         // An exact grid has the same threads under every block, and no room for more.
-        let others = if exact.is_none() { self.uncovered(main, &bounds, &what) } else { Vec::new() };
+        if exact.is_some() {
+            is_shown &= std::mem::take(&mut uncovered).is_empty();
+        }
+
+        let unit = if by_thread { "threads" } else { "blocks" };
+        if !is_shown {
+            self.note(format!(
+                "the source does not show how many {unit} there are along {name}, so {} stands for that number", self.spell(&without_offsets(main))
+            ));
+        } else if self.formula(&size).as_ref() != Some(&formula) {
+            self.note(format!("the grid needs {} {unit} along {name}", self.spell(main)));
+        }
+        if !by_thread && has(BLOCKS) {
+            return (Axis::Unknown, Vec::new());
+        }
+        let mut others = Vec::new();
+        for other in uncovered {
+            self.note(format!("the grid also needs at least {} {unit} along {name}", self.spell(other)));
+            others.extend(self.formula(&without_offsets(other)));
+        }
+        if !by_thread {
+            return (Axis::Blocks(formula), others);
+        }
         if let Some(cause) = exact {
             self.require(
                 Limit::Divides(axis, formula.clone()),

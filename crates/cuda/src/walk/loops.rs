@@ -8,7 +8,7 @@ use super::{
     coverage::LEFT_EARLY,
     dependence::*,
     jumps::Exit,
-    value::{Fact, Guard, Kind, Pointer, Value},
+    value::{Fact, Form, Guard, Kind, Pointer, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -38,8 +38,6 @@ pub struct Loop {
     pub is_coarsened: Cell<bool>,
     /// What its condition depends on.
     pub condition: Bits,
-    /// Whether the condition counts in elements, as `first < n` does, and not in tiles.
-    pub counts_elements: bool,
     counters: Vec<Counter>,
 }
 
@@ -115,7 +113,8 @@ impl<'t> Walker<'t> {
             let own = self.depends(entry);
             let mark = if own.bits & VARYING == 0 { CARRIED } else { 0 };
             let carried = own.join(&Dependence::of(mark));
-            let start = self.opaque_with(carried, [0, 1, 2].map(|axis| self.stride(entry, axis)), None);
+            let start =
+                self.opaque_with(carried, [0, 1, 2].map(|axis| self.stride(entry, axis)), Form::Unknown);
             self.variables[slot].value = moved(&before[slot].value, start.clone());
             starts.push((slot, start));
         }
@@ -129,10 +128,11 @@ impl<'t> Walker<'t> {
         let change = |(slot, start): (usize, Poly)| {
             let end = position(&self.variables[slot].value).cloned().unwrap_or_default();
             let (step, is_new) = (&end - &start, |atom| matches!(atom, Atom::Opaque(id) if id >= first));
-            let is_scaled = [0.5, 2.0, 0.25, 4.0].iter().any(|by| end == start.scaled(*by));
+            let exact = self.unrounded(&end).filter(|_| !self.varies(&start)).unwrap_or(end.clone());
+            let is_scaled = [0.5, 2.0, 0.25, 4.0].iter().any(|by| exact == start.scaled(*by));
             (
                 slot,
-                if !step.has(is_new) {
+                if self.unrounded(&step).is_some_and(|it| !it.has(is_new)) {
                     Change::Step(step)
                 } else if is_scaled {
                     Change::Scale
@@ -257,13 +257,11 @@ impl<'t> Walker<'t> {
                 "the trip count of the loop on {place} is not known, and is taken to be {UNKNOWN_TRIPS}"
             ));
         }
-        let counts_elements =
-            solved.as_ref().is_some_and(|it| it.1.has(|atom| matches!(atom, Atom::Side(_))));
         let trips = solved.map(|it| it.0);
         let bits = if trips.is_some() { guard.dependence.bits & any(SIDE) } else { 0 };
         let this = &mut self.loops[id];
         (this.trips, this.cost, this.bits) = (trips, cost.unwrap_or(UNKNOWN_TRIPS.into()), bits);
-        (this.condition, this.counts_elements) = (guard.dependence.bits, counts_elements);
+        this.condition = guard.dependence.bits;
         deciding
     }
 

@@ -340,6 +340,7 @@ impl<'t> Walker<'t> {
 
     pub(super) fn affect(&mut self, address: Bits, value: Bits, is_atomic: bool, node: Node<'t>) {
         let (control, facts) = (self.control(0).bits, self.facts().cloned().collect());
+        self.require_all_sharers(node, control);
         self.record.stores.push(Store { node, address, value, control, is_atomic, facts });
     }
 

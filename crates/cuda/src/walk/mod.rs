@@ -16,6 +16,7 @@ pub mod library;
 mod linear;
 mod loops;
 mod memory;
+mod quotient;
 mod references;
 mod shared;
 mod staging;
@@ -65,8 +66,6 @@ struct Record<'t> {
     stores: Vec<Store<'t>>,
     /// What each random number generator is started with.
     seeds: Vec<(Node<'t>, Poly)>,
-    /// A division that may leave a remainder of `blockDim` or `gridDim`, or by one of them.
-    rounds_launch: Option<Node<'t>>,
     operations: Poly,
     barriers: Poly,
     /// The axes along which threads past the edge would miss a barrier.
@@ -101,6 +100,8 @@ pub struct Walker<'t> {
     sees_shape: Cell<bool>,
     symbols: Vec<String>,
     opaques: Vec<Opaque>,
+    /// Those of them that are quotients with no index in them.
+    quotients: Vec<usize>,
     loops: Vec<Loop>,
     arrays: Vec<Array<'t>>,
     variables: Vec<Variable<'t>>,
@@ -166,6 +167,7 @@ pub fn read<'t>(
             sees_shape: Cell::new(false),
             symbols: Vec::new(),
             opaques: Vec::new(),
+            quotients: Vec::new(),
             loops: Vec::new(),
             arrays: Vec::new(),
             variables: Vec::new(),

@@ -47,10 +47,6 @@ impl Shared {
     }
 }
 
-fn is_known(value: &Poly) -> bool {
-    !value.has(|atom| !matches!(atom, Atom::Side(_) | Atom::Symbol(_)))
-}
-
 impl<'t> Walker<'t> {
     pub(super) fn read_shared(&mut self, pointer: &Pointer, node: Node<'t>) -> Poly {
         let spans_block = self.guards.iter().any(|guard| guard.spans_block);
@@ -127,11 +123,17 @@ impl<'t> Walker<'t> {
         }
     }
 
+    /// `value` in scalars and the block's sides, if it holds nothing else.
+    fn known(&self, value: &Poly) -> Option<Poly> {
+        self.unrounded(value)
+            .filter(|it| it.atoms().all(|atom| matches!(atom, Atom::Side(_) | Atom::Symbol(_))))
+    }
+
     /// The largest value of `index` over the block.
     fn largest(&self, index: &Poly) -> Option<Poly> {
         let capped = self.facts().find_map(|fact| match fact {
-            Fact::Negative(gap) if !is_known(index) => Some((index - gap).plus(-1.0)).filter(is_known),
-            Fact::Zero(gap) => Some(index - gap).filter(is_known),
+            Fact::Negative(gap) if self.known(index).is_none() => self.known(&(index - gap).plus(-1.0)),
+            Fact::Zero(gap) => self.known(&(index - gap)),
             Fact::Negative(_) => None,
         });
         capped.or_else(|| self.last(index))
@@ -148,7 +150,7 @@ impl<'t> Walker<'t> {
             Atom::Turn(id) => self.loops[id].trips.as_ref().map(|trips| trips.plus(-1.0)),
             _ => None,
         };
-        index.substitute(last).filter(is_known)
+        self.known(&index.substitute(last)?)
     }
 
     /// Keeps a store within its array. Returns the bytes that it reaches, unless it stays within what other
@@ -176,7 +178,7 @@ impl<'t> Walker<'t> {
         let lengths: String =
             shared.lengths.iter().map(|length| format!("[{}]", self.spell(length))).collect();
         for excess in excesses {
-            match excess {
+            match excess.and_then(|it| self.unrounded(&it)) {
                 Some(excess) if excess.constant().is_some_and(|it| it <= 0.0) => {}
                 Some(excess) if !excess.has(|atom| matches!(atom, Atom::Symbol(_))) => {
                     self.require(

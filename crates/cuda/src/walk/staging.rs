@@ -72,7 +72,7 @@ impl Walker<'_> {
     /// Whether a halo fails to continue its tile: it is of other elements, or lies at a fixed distance.
     fn has_seams(&self, staged: &[Staged], read: &[Poly]) -> bool {
         let element = |it: &Staged| {
-            it.moved(&it.origin.as_ref()?.1, read)
+            self.unrounded(&it.moved(&it.origin.as_ref()?.1, read)?)
                 .filter(|it| !it.has(|atom| matches!(atom, Atom::Opaque(_))))
         };
         let is_ahead = |(halo, tile): (&Poly, &Poly)| {

@@ -122,14 +122,22 @@ impl Test {
 pub struct Opaque {
     pub dependence: Dependence,
     pub strides: [Option<Poly>; 3],
-    /// A polynomial that it is within one of, as for a quotient.
-    pub about: Option<Poly>,
-    /// Two values that it is the lesser of.
-    pub least_of: Option<[Poly; 2]>,
-    /// The members of a vector of integers.
-    pub members: Vec<Poly>,
+    pub form: Form,
     /// Whether it was the same on every turn of each loop deeper than this.
     pub loops: usize,
+}
+
+/// What is known of an opaque value.
+#[derive(Clone)]
+pub enum Form {
+    Unknown,
+    /// Its dividend and divisor, and what it would be if no division rounded.
+    Quotient([Poly; 2], Poly),
+    Least([Poly; 2]),
+    /// It is one of two values, or lies between them.
+    Between([Poly; 2]),
+    /// The members of a vector of integers.
+    Members(Vec<Poly>),
 }
 
 #[derive(Clone)]
@@ -169,16 +177,9 @@ impl<'t> Walker<'t> {
         &mut self,
         dependence: Dependence,
         strides: [Option<Poly>; 3],
-        about: Option<Poly>,
+        form: Form,
     ) -> Poly {
-        self.opaques.push(Opaque {
-            dependence,
-            strides,
-            about,
-            least_of: None,
-            members: Vec::new(),
-            loops: self.nest.len(),
-        });
+        self.opaques.push(Opaque { dependence, strides, form, loops: self.nest.len() });
         Atom::Opaque(self.opaques.len() - 1).into()
     }
 
@@ -191,13 +192,13 @@ impl<'t> Walker<'t> {
                 && inputs.iter().all(|it| self.stride(it, axis).is_some_and(|it| it.is_zero()))
         };
         let strides = [0, 1, 2].map(|axis| is_level(axis).then(Poly::default));
-        self.opaque_with(dependence, strides, None)
+        self.opaque_with(dependence, strides, Form::Unknown)
     }
 
     /// A value that depends on `dependence` in some irregular way.
     pub(super) fn irregular(&mut self, dependence: Dependence) -> Poly {
         let stride = (dependence.bits & VARYING == 0).then(Poly::default);
-        self.opaque_with(dependence, [stride.clone(), stride.clone(), stride], None)
+        self.opaque_with(dependence, [stride.clone(), stride.clone(), stride], Form::Unknown)
     }
 
     pub(super) fn number(&mut self, value: &Value, node: Node) -> Poly {
@@ -228,7 +229,7 @@ impl<'t> Walker<'t> {
 
     /// What makes an address depend on `test`, and leaves its strides as they are.
     fn choice(&mut self, test: &Dependence) -> Poly {
-        self.opaque_with(test.clone(), [0, 1, 2].map(|_| Some(Poly::default())), None)
+        self.opaque_with(test.clone(), [0, 1, 2].map(|_| Some(Poly::default())), Form::Unknown)
     }
 
     /// One of two values, chosen by something that depends on `test`.
@@ -277,15 +278,14 @@ impl<'t> Walker<'t> {
             (a, b) => a.is_zero().then_some(b),
         };
         let strides = [0, 1, 2].map(stride);
-        self.opaque_with(self.depends(a).join(&self.depends(b)).chosen_by(test), strides, None)
+        self.opaque_with(self.depends(a).join(&self.depends(b)).chosen_by(test), strides, Form::Unknown)
     }
 
-    pub(super) fn lesser(&mut self, a: Poly, b: Poly) -> Poly {
-        let lesser = self.merge_numbers(&a, &b, &Dependence::default());
-        if let Some(made) = self.opaques.last_mut().filter(|_| a != b) {
-            made.least_of = Some([a, b]);
+    /// Records the `form` of the value that has just been `merged` from `a` and `b`.
+    pub(super) fn describe(&mut self, merged: &Poly, form: fn([Poly; 2]) -> Form, a: Poly, b: Poly) {
+        if let Some(id) = merged.opaque().filter(|_| a != b) {
+            self.opaques[id].form = form([a, b]);
         }
-        lesser
     }
 
     /// All that reaching the present code depends on, from the guard at `from` on.

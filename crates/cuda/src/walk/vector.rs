@@ -3,7 +3,11 @@
 //! To all other code one is an opaque number that depends on every member. So whatever else changes it, such
 //! as a branch or a pointer, loses the members and nothing more.
 
-use super::{Walker, memory::Place, value::Value};
+use super::{
+    Walker,
+    memory::Place,
+    value::{Form, Value},
+};
 use crate::{
     poly::Poly,
     types::{Class, Layout, Type, VECTOR_MEMBERS},
@@ -30,7 +34,7 @@ impl<'t> Walker<'t> {
     fn pack(&mut self, members: Vec<Poly>) -> Value {
         let whole = self.opaque(&Vec::from_iter(&members), 0);
         if let Some(made) = self.opaques.last_mut() {
-            made.members = members;
+            made.form = Form::Members(members);
         }
         Value::Number(whole)
     }
@@ -38,7 +42,12 @@ impl<'t> Walker<'t> {
     /// Empty unless `value` is such a vector.
     fn members(&self, value: &Value) -> &[Poly] {
         match value {
-            Value::Number(whole) if let Some(id) = whole.opaque() => &self.opaques[id].members,
+            Value::Number(whole)
+                if let Some(id) = whole.opaque()
+                    && let Form::Members(all) = &self.opaques[id].form =>
+            {
+                all
+            }
             _ => &[],
         }
     }

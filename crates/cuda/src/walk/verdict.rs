@@ -107,10 +107,6 @@ impl<'t> Walker<'t> {
             );
             self.object(array.declaration.unwrap_or(kernel), &what);
         }
-        // The walk does not round, so it takes `blockDim.x / 2 * gridDim.x` for half of the threads.
-        if let Some(node) = self.record.rounds_launch.filter(|_| all & any(TOTAL) != 0) {
-            self.object(node, "rounds the size of the block or the grid in a kernel that counts its threads");
-        }
         let is_flat = all & (any(PLACE | STRIDED) ^ (PLACE | STRIDED)) == 0;
         if !is_flat && (self.uses_ranks || all & (WARP | LANE) != 0) {
             self.object(
@@ -280,7 +276,8 @@ impl<'t> Walker<'t> {
             .iter()
             .chain(&bounds)
             .chain(references().map(|it| &it.runs[0]))
-            .flat_map(Poly::atoms)
+            .filter_map(|it| self.unrounded(it))
+            .flat_map(|it| Vec::from_iter(it.atoms()))
             .collect::<Vec<_>>();
         let names: Vec<_> = self
             .symbols

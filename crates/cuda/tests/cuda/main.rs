@@ -5,6 +5,7 @@ mod edited;
 mod emulated;
 mod expressions;
 mod extremes;
+mod grids;
 mod hosts;
 mod launches;
 mod names;
@@ -24,6 +25,21 @@ impl Random {
     fn below(&mut self, count: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % count
+    }
+
+    /// Each line of the `grammar` is a letter, and what `$` with that letter may stand for. A choice that is listed
+    /// again is likelier. The first is the one to end on, except for `K` and `L`, which are leaves. `#` is a number
+    /// that no outer choice has.
+    fn sentence(&mut self, grammar: &str, letter: char, depth: usize) -> String {
+        let rules = grammar.lines().filter_map(|line| line.trim_start().strip_prefix(letter));
+        let choices = Vec::from_iter(rules.flat_map(|it| it.split(" | ")));
+        let choice = if depth == 0 && !matches!(letter, 'K' | 'L') { 0 } else { self.below(choices.len()) };
+        let text = choices[choice].trim().replace('#', &depth.to_string());
+        let mut parts = text.split('$');
+        let start = parts.next().unwrap().to_owned();
+        parts.fold(start, |all, part| {
+            all + &self.sentence(grammar, part.chars().next().unwrap(), depth.saturating_sub(1)) + &part[1..]
+        })
     }
 }
 

@@ -1,12 +1,10 @@
-//! Random code that branches, loops, jumps and takes addresses, against what a compiler makes of it.
+//! Random code that branches, loops, jumps, divides and takes addresses, against what a compiler makes of it.
 
 use super::{Random, emulated::emulate};
 use warpbook_cuda::Source;
 
-/// Each line is a rule: a letter, and what it may stand for. A rule that is listed again is likelier, and the
-/// first of each letter is the one to end on. `$S` is a statement, `$J` one within a loop, `$E` an expression,
-/// `$V` a variable, `$P` a pointer, `$K` a leaf, `$L` one from the launch,
-/// `$C` a condition and `$T` one that may assign. `#` is a number that no outer statement has.
+/// `$S` is a statement, `$J` one within a loop, `$E` an expression, `$V` a variable, `$P` a pointer, `$K` a leaf,
+/// `$L` one from the launch, `$C` a condition and `$T` one that may assign.
 const GRAMMAR: &str = "
     V a | b | c | a | b | c | r[$E & 3] | *p | v.x | v.y | p[0] | *s.at
     P r | r + ($E & 3) | &r[$E & 3] | q | p | ($C ? $P : $P) | r + 1 | &a | &v.y | s.at
@@ -26,6 +24,14 @@ const GRAMMAR: &str = "
     J $S | $S | $S | $J $J | if ($T) break; | if ($T) continue; | if ($T) { $J break; } | if ($T) { $J continue; }
     J if ($T) { $J } else { $J } | switch ($E) { case 0: $S continue; case 1: $J break; default: $S }";
 
+/// `$A` is arithmetic in which the launch may seem to cancel, with leaves `$K` and divisors `$L`.
+const ARITHMETIC: &str = "
+    L 2 | 4 | 32 | n | side | side | blocks | (side * blocks)
+    K $L | $L | i | own | own | first | first | 1 | (side - 1) | in[1]
+    A $K | $K | ($A + $A) | ($A + $A) | ($A - $A) | ($A - $A) | $A * $L | $A * $L | $A * $A | $A / $L | $A / $L | $A % $L
+    A ($A >> 1) | ($A << 2) | ($A & 31) | ($A & ~31) | min($A, $A) | max($A, $A) | (first + own) | ($A < $A) | !($A)
+    A (int)ceil((double)($A) / $L) | (int)floor((double)($A) / $L) | (int)((double)($A) / $L) | (-($A))";
+
 const HELPERS: &str = "
     struct Span { int *at, length; };
     __device__ int pick(int k, int other) { if (k != 0) return other; return 7; }
@@ -35,20 +41,9 @@ const HELPERS: &str = "
     __device__ void put_x(int2 &v, int first, int test) { v.x = first; if (test) return; v.x = 0; }";
 
 impl Random {
-    fn sentence(&mut self, letter: char, depth: usize) -> String {
-        let rules = GRAMMAR.lines().filter_map(|line| line.trim_start().strip_prefix(letter));
-        let choices = Vec::from_iter(rules.flat_map(|it| it.split(" | ")));
-        let choice = if depth == 0 && !matches!(letter, 'K' | 'L') { 0 } else { self.below(choices.len()) };
-        let text = choices[choice].trim().replace('#', &depth.to_string());
-        let mut parts = text.split('$');
-        let start = parts.next().unwrap().to_owned();
-        parts.fold(start, |all, part| {
-            all + &self.sentence(part.chars().next().unwrap(), depth.saturating_sub(1)) + &part[1..]
-        })
-    }
-
     fn body(&mut self) -> String {
-        let [first, second, result] = [('S', 4), ('S', 3), ('V', 1)].map(|it| self.sentence(it.0, it.1));
+        let [first, second, result] =
+            [('S', 4), ('S', 3), ('V', 1)].map(|it| self.sentence(GRAMMAR, it.0, it.1));
         format!("{first} {second} out[i] += {result};")
     }
 }
@@ -67,16 +62,16 @@ fn kernel(number: usize, body: &str) -> String {
 }
 
 /// How many of these kernels get advice, and how many change their result with the block. None may do both.
-fn compare(bodies: &[String]) -> (usize, usize) {
+fn compare(bodies: &[String], n: u64) -> (usize, usize) {
     let all = || 0..bodies.len();
     let code = HELPERS.to_owned() + &String::from_iter(all().map(|at| kernel(at, &bodies[at])));
-    let launches = ["{2,1,1}, {32,1,1}, 0, 64", "{1,1,1}, {64,1,1}, 0, 64"];
-    let runs = all().flat_map(|at| launches.map(|rest| (format!("k{at}"), 16, rest.into())));
+    let launches = ["{2,1,1}, {32,1,1}", "{1,1,1}, {64,1,1}"];
+    let runs = all().flat_map(|at| launches.map(|rest| (format!("k{at}"), 16, format!("{rest}, 0, {n}"))));
     let sums = emulate(&Vec::from_iter(runs), &code, "").unwrap_or_else(|errors| panic!("{errors}"));
 
     let read = Source::new(&code).kernels().unwrap();
     assert_eq!((read.len(), sums.len()), (bodies.len(), 2 * bodies.len()));
-    let is_free = |at: &usize| [32, 64].iter().all(|&x| read[*at].forbids([x, 1, 1], 64).is_none());
+    let is_free = |at: &usize| [32, 64].iter().all(|&x| read[*at].forbids([x, 1, 1], n).is_none());
     let is_tied = |at: &usize| sums[2 * at] != sums[2 * at + 1];
     let mut wrong = Vec::from_iter(all().filter(is_free).filter(is_tied).map(|at| &bodies[at]));
     wrong.sort_by_key(|it| it.len());
@@ -86,7 +81,20 @@ fn compare(bodies: &[String]) -> (usize, usize) {
 
 fn compare_random(seed: u64) -> (usize, usize) {
     let mut random = Random(seed);
-    compare(&Vec::from_iter((0..1000).map(|_| random.body())))
+    compare(&Vec::from_iter((0..1000).map(|_| random.body())), 64)
+}
+
+fn compare_arithmetic(seed: u64) -> (usize, usize) {
+    let (mut random, names) = (
+        Random(seed),
+        "int own = threadIdx.x, side = blockDim.x, blocks = gridDim.x, first = blockIdx.x * side;",
+    );
+    compare(
+        &Vec::from_iter(
+            (0..1000).map(|_| format!("{names} out[i] = {};", random.sentence(ARITHMETIC, 'A', 3))),
+        ),
+        45,
+    )
 }
 
 #[test]
@@ -122,7 +130,7 @@ fn only_a_test_that_depends_on_the_block_ties_a_kernel_to_it() {
         "for (int j = 0; j < 4; j++) { if (j == 2 && TEST) j++; a++; } out[i] = a;",
         "for (int j = 0; j < 4; j++) { out[i] += a++; for (int k = 0; k < (TEST); k++) bump(a); }",
     ];
-    let with = |test| compare(&bodies.map(|it| it.replace("TEST", test)));
+    let with = |test| compare(&bodies.map(|it| it.replace("TEST", test)), 64);
     assert_eq!(with("threadIdx.x > 40"), (0, bodies.len()));
     assert_eq!(with("threadIdx.x == 0"), (0, bodies.len()));
     assert_eq!(with("in[i] > 500"), (bodies.len(), 0));
@@ -135,8 +143,16 @@ fn no_path_through_a_random_kernel_hides_a_dependence() {
 }
 
 #[test]
+fn nor_does_arithmetic() {
+    let (free, tied) = compare_arithmetic(0);
+    assert!(free > 100 && tied > 300, "{free} free and {tied} tied");
+}
+
+#[test]
 #[ignore = "takes minutes"]
-fn nor_does_one_through_many_more() {
-    let (free, tied) = (1..=50).map(compare_random).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-    println!("of 50,000 kernels, {free} get advice and {tied} change with the block");
+fn nor_do_many_more() {
+    for (name, compare) in [("paths", compare_random as fn(_) -> _), ("arithmetic", compare_arithmetic)] {
+        let (free, tied) = (1..=50).map(compare).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        println!("{name}: of 50,000 kernels, {free} get advice and {tied} change with the block");
+    }
 }

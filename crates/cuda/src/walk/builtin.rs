@@ -5,7 +5,7 @@ use super::{
     dependence::*,
     library,
     memory::Place,
-    value::{Form, Group, Value},
+    value::{Group, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -59,15 +59,11 @@ impl<'t> Walker<'t> {
             }
             "min" | "max" | "umin" | "umax" if second.is_some() => {
                 let (a, b) = (self.evaluate_number(first), self.evaluate_number(second));
-                let is_min = name.ends_with("min");
-                let pick = if is_min { f64::min } else { f64::max };
+                let pick = if name.ends_with("min") { f64::min } else { f64::max };
                 Value::Number(match a.constant().zip(b.constant()) {
                     Some((a, b)) => pick(a, b).into(),
-                    None => {
-                        let merged = self.merge_numbers(&a, &b, &Dependence::default());
-                        self.describe(&merged, if is_min { Form::Least } else { Form::Between }, a, b);
-                        merged
-                    }
+                    None if name.ends_with("min") => self.lesser(a, b),
+                    None => self.merge_numbers(&a, &b, &Dependence::default()),
                 })
             }
             "printf" | "surf1Dwrite" | "surf2Dwrite" | "surf3Dwrite" => {

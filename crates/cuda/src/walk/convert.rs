@@ -24,7 +24,10 @@ impl<'t> Walker<'t> {
     pub(super) fn narrowed(&mut self, value: Value, of: Type) -> Value {
         let is_cut = |number: &Poly| match number.constant() {
             Some(constant) => !holds(of, constant),
-            None => of.bytes == 1 && number.has(|atom| matches!(atom, Atom::Thread(_) | Atom::Side(_))),
+            None => {
+                of.bytes == 1
+                    && number.has(|atom| matches!(atom, Atom::Thread(_) | Atom::Side(_) | Atom::Block(_)))
+            }
         };
         match value {
             Value::Number(number) if of.class == Class::Integer && is_cut(&number) => {

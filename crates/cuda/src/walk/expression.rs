@@ -51,7 +51,7 @@ impl<'t> Walker<'t> {
                     (None, None)
                         if unit.text(node).trim_end_matches(['f', 'F', 'l', 'L']).parse() == Ok(0.0) =>
                     {
-                        let form = Form::Quotient([0.0.into(), 1.0.into()], Poly::default());
+                        let form = Form::Quotient([0.0.into(), 1.0.into()], Some(Poly::default()));
                         Value::Number(self.opaque_with(
                             Default::default(),
                             [0, 1, 2].map(|_| Some(Poly::default())),
@@ -261,10 +261,6 @@ impl<'t> Walker<'t> {
         };
         let [no, yes] =
             [false, true].map(|outcome| self.evaluate_if(&test, outcome, arms[usize::from(outcome)], node));
-        let merged = self.merge(&yes, &no, &test.either(), node);
-        if let (Value::Number(merged), Value::Number(a), Value::Number(b)) = (&merged, yes, no) {
-            self.describe(merged, Form::Between, a, b);
-        }
-        merged
+        self.merge(&yes, &no, &test.either(), node)
     }
 }

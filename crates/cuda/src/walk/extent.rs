@@ -43,7 +43,14 @@ impl Walker<'_> {
                     if weight.is_zero() && self.may_be_negative(a) {
                         pending.push((with(atom, &Poly::default())?, lost.clone()));
                     }
-                    pending.push((with(atom, &a.divided(b)?)?, &lost + &self.unrounded(&weight)?));
+                    pending.push(match a.divided(b) {
+                        Some(exact) => (with(atom, &exact)?, &lost + &self.unrounded(&weight)?),
+                        // A sum cannot be divided by, so the rest is multiplied by it.
+                        None if weight == 1.0.into() && lost.is_zero() => {
+                            (a + &(&(&gap - &atom.into()) * b), lost)
+                        }
+                        None => return None,
+                    });
                 }
                 Some((atom, Form::Least([a, b]) | Form::Between([a, b]))) => {
                     pending.extend([(with(atom, a)?, lost.clone()), (with(atom, b)?, lost)]);
@@ -82,9 +89,11 @@ impl Walker<'_> {
     fn bound(&self, facts: &[Fact], axis: usize, by_thread: bool) -> Option<Bound> {
         let one = |fact: &Fact| -> Option<Bound> {
             let gap = fact.gap().plus(if matches!(fact, Fact::Zero(_)) { -1.0 } else { 0.0 });
-            self.relaxed(&gap)?.iter().map(|it| self.count(it, axis, by_thread)).collect()
+            let cases = self.relaxed(&gap).unwrap_or_else(|| vec![gap]);
+            cases.iter().map(|it| self.count(it, axis, by_thread)).collect()
         };
-        let mut bounds: Vec<_> = facts.iter().filter_map(one).collect();
+        let is_along = |fact: &&Fact| self.depends(fact.gap()).bits & (PLACE | BLOCK) << axis != 0;
+        let mut bounds: Vec<_> = facts.iter().filter(is_along).filter_map(one).collect();
         if bounds.is_empty() {
             bounds.extend(chained(facts, axis).iter().filter_map(one));
         }

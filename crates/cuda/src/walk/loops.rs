@@ -364,6 +364,7 @@ impl<'t> Walker<'t> {
         let control = guards.iter().fold(more, |bits, guard| bits | guard.dependence.bits);
         let partial = if control & any(STRIDED) != 0 { PARTIAL } else { 0 };
         let (test, mut has_grown) = (Dependence::of(control | partial), false);
+        let first = self.opaques.len();
         for slot in (0..self.variables.len()).filter(|slot| !counters.contains(slot)) {
             let old = self.variables[slot].value.clone();
             let new = self.merge(&old, &end[slot].value, &test, node);
@@ -373,6 +374,8 @@ impl<'t> Walker<'t> {
             has_grown |= new != old && (was_constant || bits(&new) != bits(&old));
             self.variables[slot].value = new;
         }
+        // Later turns take them past both values.
+        self.opaques[first..].iter_mut().for_each(|it| it.form = Form::Unknown);
         has_grown
     }
 }

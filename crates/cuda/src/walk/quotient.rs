@@ -48,31 +48,36 @@ impl Walker<'_> {
 
     pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, node: Node) -> Option<Poly> {
         [a, b].into_iter().for_each(|it| self.require_linear(it));
-        let inverse = b.inverse().filter(|_| !self.varies(b))?;
-        if let Some(lane) = self.lane(a, b, node) {
-            return Some(&(a - &lane) * &inverse);
+        if self.varies(b) || b.is_zero() {
+            return None;
         }
+        if let Some(lane) = self.lane(a, b, node) {
+            return (a - &lane).divided(b);
+        }
+        // Dividing twice rounds no more than dividing once by both.
+        let (a, b) = &match a.opaque().map(|id| &self.opaques[id].form) {
+            Some(Form::Quotient([a, first], _)) => (a.clone(), Some(first * b).filter(Poly::is_modest)?),
+            _ => (a.clone(), b.clone()),
+        };
         let is_index =
             |atom| matches!(atom, Atom::Thread(_) | Atom::Lane(_) | Atom::Block(_) | Atom::Turn(_));
         if a.has(is_index) || b.has(is_index) || self.varies(a) {
-            return self.rounded(a, b);
+            return Some(self.rounded(a, b));
         }
-        let exact = a * &inverse;
         if let Some((axis, unit)) = self.groups(a, b) {
             self.require_multiple(axis, unit, node);
-        } else if !exact.is_integral() {
-            return self.steady_quotient(a, b);
+            return a.divided(b);
         }
-        Some(exact)
+        a.divided(b).filter(Poly::is_integral).or_else(|| self.steady_quotient(a, b))
     }
 
-    fn rounded(&mut self, a: &Poly, b: &Poly) -> Option<Poly> {
+    fn rounded(&mut self, a: &Poly, b: &Poly) -> Poly {
         // Under a large divisor, nearly all of a warp's threads get the same quotient.
         let small = b.constant().filter(|it| it.abs() < 32.0).map_or(0.0, f64::recip);
         let strides = [0, 1, 2].map(|axis| Some(self.stride(a, axis)?.scaled(small)));
-        let exact = self.unrounded(a)?.divided(&self.unrounded(b)?).filter(Poly::is_modest);
-        let form = exact.map_or(Form::Unknown, |exact| Form::Quotient([a.clone(), b.clone()], exact));
-        Some(self.opaque_with(self.depends(a).join(&self.depends(b)), strides, form))
+        let exact = self.unrounded(a).zip(self.unrounded(b)).and_then(|(a, b)| a.divided(&b));
+        let form = Form::Quotient([a.clone(), b.clone()], exact.filter(Poly::is_modest));
+        self.opaque_with(self.depends(a).join(&self.depends(b)), strides, form)
     }
 
     /// One with no index in it, which is the same value wherever it is written.
@@ -81,7 +86,7 @@ impl Walker<'_> {
         if let Some(&id) = self.quotients.iter().rev().take(REMEMBERED).find(is_same) {
             return Some(Atom::Opaque(id).into());
         }
-        let quotient = self.rounded(a, b)?;
+        let quotient = self.rounded(a, b);
         let (id, operands) = (quotient.opaque()?, a.atoms().chain(b.atoms()));
         self.opaques[id].loops = operands.filter_map(|it| Some(self.made(it)?.loops)).max().unwrap_or(0);
         self.quotients.push(id);
@@ -94,7 +99,7 @@ impl Walker<'_> {
             Some(Form::Quotient([a, b], _)) if up => self.quotient(&(&a + &b).plus(-1.0), &b, node),
             Some(Form::Quotient(..)) => Some(value.clone()),
             _ if value.constant().is_some() => Some(value.clone()),
-            _ => self.rounded(&value.plus(f64::from(up)), &1.0.into()),
+            _ => Some(self.rounded(&value.plus(f64::from(up)), &1.0.into())),
         }
     }
 
@@ -121,7 +126,7 @@ impl Walker<'_> {
     /// With each quotient written as a division.
     pub(super) fn unrounded(&self, value: &Poly) -> Option<Poly> {
         value.substitute(|atom| match &self.made(atom)?.form {
-            Form::Quotient(_, exact) => Some(exact.clone()),
+            Form::Quotient(_, exact) => exact.clone(),
             _ => None,
         })
     }

@@ -131,8 +131,8 @@ pub struct Opaque {
 #[derive(Clone)]
 pub enum Form {
     Unknown,
-    /// Its dividend and divisor, and what it would be if no division rounded.
-    Quotient([Poly; 2], Poly),
+    /// Its dividend and divisor, and what it would be if no division rounded, where that is a polynomial.
+    Quotient([Poly; 2], Option<Poly>),
     Least([Poly; 2]),
     /// It is one of two values, or lies between them.
     Between([Poly; 2]),
@@ -278,14 +278,19 @@ impl<'t> Walker<'t> {
             (a, b) => a.is_zero().then_some(b),
         };
         let strides = [0, 1, 2].map(stride);
-        self.opaque_with(self.depends(a).join(&self.depends(b)).chosen_by(test), strides, Form::Unknown)
+        self.opaque_with(
+            self.depends(a).join(&self.depends(b)).chosen_by(test),
+            strides,
+            Form::Between([a.clone(), b.clone()]),
+        )
     }
 
-    /// Records the `form` of the value that has just been `merged` from `a` and `b`.
-    pub(super) fn describe(&mut self, merged: &Poly, form: fn([Poly; 2]) -> Form, a: Poly, b: Poly) {
-        if let Some(id) = merged.opaque().filter(|_| a != b) {
-            self.opaques[id].form = form([a, b]);
+    pub(super) fn lesser(&mut self, a: Poly, b: Poly) -> Poly {
+        let lesser = self.merge_numbers(&a, &b, &Dependence::default());
+        if let Some(made) = self.opaques.last_mut().filter(|_| a != b) {
+            made.form = Form::Least([a, b]);
         }
+        lesser
     }
 
     /// All that reaching the present code depends on, from the guard at `from` on.

@@ -16,6 +16,7 @@ const GRAMMAR: &str = "
     B $B / $D * $D | ($B - $B % $D) | $B / (int)blockDim.x * (int)blockDim.x | (int)ceil((float)($B) / $L) | (int)floor((float)($B) / $L)
     D 2 | 8 | 32 | n | (int)blockDim.x | (int)gridDim.x
     I i | i | i | i | ($I + $L) | ($I - $L) | $L * $I | $I / $L | ($I >> 1) | (2 * i + 1) | ($I & ~3) | i / 32 * 32
+    I $I / (n % 3 + 1) | i / (n + 1) * 16 | (i / (n + 1) + n - 2)
     J j | j | j | (j + $L) | (j - $L) | 2 * j | j / $L
     G $I < $B | $I < $B | $I < $B | $I <= $B | $B > $I | !($I >= $B) | $I == $B | $B - $I > 0 | $B - 1 - $I >= 0
     G ($G && $G) | ($G || $G) | (i >= $L && $G) | (i % 2 == 0 && $G) | (i == 0 || $G) | (in[i] > 9 && $G)
@@ -29,6 +30,7 @@ const GRAMMAR: &str = "
     S for (int k = $L; k >= 0; k--) { int j = i + k; if ($H) $V } | for (int j = i; $H; j += gridDim.x * blockDim.x) $V
     S for (int k = 0; k < 2; k++) { int j = (blockIdx.x * 2 + k) * blockDim.x + threadIdx.x; if ($H) $V }
     S for (int j = i; j < $B; j++) out[i] += 1; | for (int j = 0; j < $B - i; j++) out[i] += 1;
+    S { int m = $B; if (m < $B) m = $B; if ($I < m) $W } | { int m = 1; while (m < n) m += m + 1; if ($I < m) $W }
     S { int j = $B - 1 - i; if (j >= 0) $V } | { bool is_inside = $G; if (is_inside) $W }
     Y y < $B / 8 | 8 * y < $B | y / 2 <= $B / 16 | (y <= i / 8 && i < $B) | ($Y && $Y) | (y > 0 && $Y) | y + 1 < $B % 8
     T $S | $S | $S | $S | $S | $S | { int y = blockIdx.y * blockDim.y + threadIdx.y; if ($Y) { out += y % 8; $S } }
@@ -99,6 +101,9 @@ fn a_grid_reaches_the_last_thread_that_has_work() {
         ("if (x < (n > 5 ? 2 * n : n)) b[x] = 1;", 2048),
         ("if (x < (n + 255 & ~255) + 257) b[x] = 1;", 1536),
         ("if (x < n / 4) b[x] = 1; if (x < n % 4) b[n + x] = 1;", 256),
+        ("int m = n; if (m < 5000) m = 5000; if (x < m) b[x] = 1;", 5000),
+        ("if (x / (n + 1) < 3) b[x] = 1;", 3075),
+        ("if (x / n / 4 < 3) b[x] = 1;", 12288),
         ("if (x < n - n / 100 * 100) b[x] = 1;", 99),
         ("if (x / 100 * 100 < n) b[x] = 1;", 1123),
         ("float v = 0; if (x < 2 * n) v = a[x]; if (x < n) b[x] = 1; atomicAdd(b + n, v);", 2048),

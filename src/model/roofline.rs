@@ -266,9 +266,8 @@ impl Roofline {
                 let roof = peak.min(intensity * self.ceiling(Limit::Bandwidth(level))?.rate);
                 let level =
                     if level == Memory::Dram { String::new() } else { format!(" ({})", level.name()) };
-                labels.push(
-                    format!("{}{level} {}%", kernel.name, compact(100.0 * rate / roof, 2)).trim().to_owned(),
-                );
+                let share = compact(100.0 * rate / roof, if rate < roof { 2 } else { 3 });
+                labels.push(format!("{}{level} {share}%", kernel.name).trim().to_owned());
                 x.push(intensity);
                 y.push(rate);
                 roofs.push(roof);

@@ -38,6 +38,8 @@ fn each_kernel_meets_its_lowest_ceiling() -> Result<()> {
     for text in ["&lt;half&gt; 80%", "chatty (L2) 80%", "FP16, 100 TFLOP/s", "1 of the dots are not shown"] {
         assert!(svg.contains(text), "{text}");
     }
+    let beaten = roofline.measured_bandwidth(Memory::Dram, 320e9)?.chart(&kernels)?;
+    assert!(beaten.to_svg()?.contains("&lt;half&gt; 125%"));
     Ok(())
 }
 

@@ -84,12 +84,12 @@ impl<'t> Walker<'t> {
                 Some(&a * &b).inspect(|product| self.suspect_linear(product))
             }
             "<<" => power.map(|power| &a * &power),
-            "/" => self.quotient(&a, &b, node),
-            ">>" => power.and_then(|power| self.quotient(&a, &power, node)),
+            "/" => self.quotient(&a, &b, self.is_real(node), node),
+            ">>" => power.and_then(|power| self.quotient(&a, &power, false, node)),
             "%" => self.remainder(&a, &b, node),
             "&" if let Some(unit) = whole(&b).and_then(unit) => self.remainder(&a, &unit, node),
             "&" if let Some(unit) = whole(&b).and_then(|it| unit(!it)) => {
-                self.quotient(&a, &unit, node).map(|it| &it * &unit)
+                self.quotient(&a, &unit, false, node).map(|it| &it * &unit)
             }
             _ => None,
         };

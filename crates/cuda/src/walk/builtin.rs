@@ -44,12 +44,8 @@ impl<'t> Walker<'t> {
                 Value::default()
             }
             "ceil" | "ceilf" | "floor" | "floorf" => {
-                let (value, is_real) = (self.evaluate_number(first), self.may_be_real(first?));
-                let whole = if is_real {
-                    self.whole(&value, name.starts_with("ceil"), node)
-                } else {
-                    Some(value.clone())
-                };
+                let value = self.evaluate_number(first);
+                let whole = self.rounded(&value, name.starts_with("ceil"), node);
                 Value::Number(whole.unwrap_or_else(|| self.opaque(&[&value], 0)))
             }
             "__builtin_expect" => self.evaluate(first),

@@ -42,6 +42,11 @@ impl<'t> Walker<'t> {
         self.types_in(expression).iter().any(|it| it.class != Class::Integer)
     }
 
+    /// Whether the text shows that it is.
+    pub(super) fn is_real(&self, expression: Node<'t>) -> bool {
+        self.types_in(expression).iter().any(|it| it.class == Class::Real)
+    }
+
     /// Whether `expression` could be of an unsigned type that one of its `numbers` wraps in, as in `-1 < 1u`.
     pub(super) fn may_wrap(&self, expression: Node<'t>, numbers: [i64; 3]) -> bool {
         let is_outside = |of: &Type| numbers.iter().any(|it| !holds(*of, *it as f64));

@@ -51,7 +51,11 @@ impl<'t> Walker<'t> {
                     (None, None)
                         if unit.text(node).trim_end_matches(['f', 'F', 'l', 'L']).parse() == Ok(0.0) =>
                     {
-                        let form = Form::Quotient([0.0.into(), 1.0.into()], Some(Poly::default()));
+                        let form = Form::Quotient {
+                            of: [0.0.into(), 1.0.into()],
+                            exact: Some(Poly::default()),
+                            is_real: true,
+                        };
                         Value::Number(self.opaque_with(
                             Default::default(),
                             [0, 1, 2].map(|_| Some(Poly::default())),

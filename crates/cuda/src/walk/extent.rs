@@ -37,7 +37,7 @@ impl Walker<'_> {
                 forms.filter(|it| !matches!(it.1, Form::Unknown | Form::Members(_))).max_by_key(|it| it.0);
             let with = |atom, value: &Poly| gap.substitute(|it| (it == atom).then(|| value.clone()));
             match latest {
-                Some((atom, Form::Quotient([a, b], _))) => {
+                Some((atom, Form::Quotient { of: [a, b], .. })) => {
                     let weight = gap.coefficient(atom).only(|_, factor| factor > 0.0);
                     // A negative dividend is rounded up, to zero at most.
                     if weight.is_zero() && self.may_be_negative(a) {

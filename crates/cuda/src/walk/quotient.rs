@@ -46,60 +46,66 @@ impl Walker<'_> {
         Some((self.sides.iter().position(|side| side == a).or(is_total.then_some(0))?, unit))
     }
 
-    pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, node: Node) -> Option<Poly> {
+    pub(super) fn quotient(&mut self, a: &Poly, b: &Poly, is_real: bool, node: Node) -> Option<Poly> {
         [a, b].into_iter().for_each(|it| self.require_linear(it));
         if self.varies(b) || b.is_zero() {
             return None;
         }
-        if let Some(lane) = self.lane(a, b, node) {
+        if !is_real && let Some(lane) = self.lane(a, b, node) {
             return (a - &lane).divided(b);
         }
-        // Dividing twice rounds no more than dividing once by both.
         let (a, b) = &match a.opaque().map(|id| &self.opaques[id].form) {
-            Some(Form::Quotient([a, first], _)) => (a.clone(), Some(first * b).filter(Poly::is_modest)?),
+            // Dividing whole numbers twice rounds no more than dividing once by both.
+            Some(Form::Quotient { of: [a, first], is_real: false, .. }) if !is_real => {
+                (a.clone(), Some(first * b).filter(Poly::is_modest)?)
+            }
             _ => (a.clone(), b.clone()),
         };
         let is_index =
             |atom| matches!(atom, Atom::Thread(_) | Atom::Lane(_) | Atom::Block(_) | Atom::Turn(_));
         if a.has(is_index) || b.has(is_index) || self.varies(a) {
-            return Some(self.rounded(a, b));
+            return Some(self.fresh_quotient(a, b, is_real));
         }
         if let Some((axis, unit)) = self.groups(a, b) {
             self.require_multiple(axis, unit, node);
             return a.divided(b);
         }
-        a.divided(b).filter(Poly::is_integral).or_else(|| self.steady_quotient(a, b))
+        a.divided(b).filter(Poly::is_integral).or_else(|| self.steady_quotient(a, b, is_real))
     }
 
-    fn rounded(&mut self, a: &Poly, b: &Poly) -> Poly {
+    fn fresh_quotient(&mut self, a: &Poly, b: &Poly, is_real: bool) -> Poly {
         // Under a large divisor, nearly all of a warp's threads get the same quotient.
         let small = b.constant().filter(|it| it.abs() < 32.0).map_or(0.0, f64::recip);
         let strides = [0, 1, 2].map(|axis| Some(self.stride(a, axis)?.scaled(small)));
         let exact = self.unrounded(a).zip(self.unrounded(b)).and_then(|(a, b)| a.divided(&b));
-        let form = Form::Quotient([a.clone(), b.clone()], exact.filter(Poly::is_modest));
+        let form =
+            Form::Quotient { of: [a.clone(), b.clone()], exact: exact.filter(Poly::is_modest), is_real };
         self.opaque_with(self.depends(a).join(&self.depends(b)), strides, form)
     }
 
     /// One with no index in it, which is the same value wherever it is written.
-    fn steady_quotient(&mut self, a: &Poly, b: &Poly) -> Option<Poly> {
-        let is_same = |id: &&usize| matches!(&self.opaques[**id].form, Form::Quotient(of, _) if of.each_ref() == [a, b]);
+    fn steady_quotient(&mut self, a: &Poly, b: &Poly, real: bool) -> Option<Poly> {
+        let is_same = |id: &&usize| matches!(&self.opaques[**id].form, Form::Quotient { of, is_real, .. } if (of.each_ref(), *is_real) == ([a, b], real));
         if let Some(&id) = self.quotients.iter().rev().take(REMEMBERED).find(is_same) {
             return Some(Atom::Opaque(id).into());
         }
-        let quotient = self.rounded(a, b);
+        let quotient = self.fresh_quotient(a, b, real);
         let (id, operands) = (quotient.opaque()?, a.atoms().chain(b.atoms()));
         self.opaques[id].loops = operands.filter_map(|it| Some(self.made(it)?.loops)).max().unwrap_or(0);
         self.quotients.push(id);
         Some(quotient)
     }
 
-    /// A real `value` rounded down, or else `up` as `(n + TILE - 1) / TILE` does to `(float)n / TILE`.
-    pub(super) fn whole(&mut self, value: &Poly, up: bool, node: Node) -> Option<Poly> {
+    /// `value` rounded down, or else `up` as `(n + TILE - 1) / TILE` does to `(float)n / TILE`.
+    pub(super) fn rounded(&mut self, value: &Poly, up: bool, node: Node) -> Option<Poly> {
         match value.opaque().map(|id| self.opaques[id].form.clone()) {
-            Some(Form::Quotient([a, b], _)) if up => self.quotient(&(&a + &b).plus(-1.0), &b, node),
-            Some(Form::Quotient(..)) => Some(value.clone()),
-            _ if value.constant().is_some() => Some(value.clone()),
-            _ => Some(self.rounded(&value.plus(f64::from(up)), &1.0.into())),
+            Some(Form::Quotient { of: [a, b], is_real: true, .. }) => {
+                self.quotient(&if up { (&a + &b).plus(-1.0) } else { a }, &b, false, node)
+            }
+            Some(Form::Quotient { .. }) => Some(value.clone()),
+            // Only an opaque value can have a fraction.
+            _ if !value.has(|atom| self.made(atom).is_some()) => Some(value.clone()),
+            _ => Some(self.fresh_quotient(&value.plus(f64::from(up)), &1.0.into(), false)),
         }
     }
 
@@ -126,7 +132,7 @@ impl Walker<'_> {
     /// With each quotient written as a division.
     pub(super) fn unrounded(&self, value: &Poly) -> Option<Poly> {
         value.substitute(|atom| match &self.made(atom)?.form {
-            Form::Quotient(_, exact) => exact.clone(),
+            Form::Quotient { exact, .. } => exact.clone(),
             _ => None,
         })
     }

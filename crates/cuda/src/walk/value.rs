@@ -131,8 +131,13 @@ pub struct Opaque {
 #[derive(Clone)]
 pub enum Form {
     Unknown,
-    /// Its dividend and divisor, and what it would be if no division rounded, where that is a polynomial.
-    Quotient([Poly; 2], Option<Poly>),
+    Quotient {
+        /// The dividend and the divisor.
+        of: [Poly; 2],
+        /// What it would be if no division rounded, where that is a polynomial.
+        exact: Option<Poly>,
+        is_real: bool,
+    },
     Least([Poly; 2]),
     /// It is one of two values, or lies between them.
     Between([Poly; 2]),

@@ -145,6 +145,20 @@ fn what_a_division_drops_is_not_forgotten() {
 }
 
 #[test]
+fn a_ceiling_cannot_restore_what_an_integer_division_dropped() {
+    let tiled = |count| {
+        let body = format!(
+            "for (int t = 0; t < {count}; t++) {{ int j = t * blockDim.x + threadIdx.x; if (j < n) b[blockIdx.x * n + j] = 1; }}"
+        );
+        with_body(&body).kernel("k").unwrap().forbids([32, 1, 1], 45)
+    };
+    assert_eq!(tiled("ceilf((float)n / blockDim.x)"), None);
+    for count in ["ceilf(n / blockDim.x)", "ceilf((float)(n / blockDim.x))"] {
+        assert!(tiled(count).is_some(), "{count}");
+    }
+}
+
+#[test]
 fn every_thread_must_take_its_share_of_a_loop() {
     let after = |test| {
         with_body(&format!("if ({test}) return; for (; x < n; x += gridDim.x * blockDim.x) b[x] = 1;"))

@@ -30,6 +30,7 @@ const ARITHMETIC: &str = "
     K $L | $L | i | own | own | first | first | 1 | (side - 1) | in[1]
     A $K | $K | ($A + $A) | ($A + $A) | ($A - $A) | ($A - $A) | $A * $L | $A * $L | $A * $A | $A / $L | $A / $L | $A % $L
     A ($A >> 1) | ($A << 2) | ($A & 31) | ($A & ~31) | min($A, $A) | max($A, $A) | (first + own) | ($A < $A) | !($A)
+    A $A / $L * $L | $A / side * side | $A * side / side | $A / blocks * blocks
     A (int)ceil((double)($A) / $L) | (int)floor((double)($A) / $L) | (int)((double)($A) / $L) | (-($A))";
 
 const HELPERS: &str = "

@@ -183,7 +183,7 @@ impl Walker<'_> {
         let pitches = (0..3).map(|axis| (axis, index.coefficient(Atom::Thread(axis))));
         let pitches = Vec::from_iter(pitches.filter(|it| !it.1.is_zero()));
         let (first, apart) = pitches.first().filter(|it| it.1.terms().all(|term| term.1 > 0.0))?;
-        let threads = |span: &Poly| Some(span * &apart.inverse()?);
+        let threads = |span: &Poly| span.divided(apart);
         let along = |axis: usize| format!(" along {}", AXES[axis]);
         let whole = if pitches.len() == 1 { along(*first) } else { String::new() };
         let wanted = threads(count)?;
@@ -194,7 +194,7 @@ impl Walker<'_> {
         let mut needs = vec![(wanted, threads(&self.last(index)?)?.plus(1.0), whole)];
         // Each row of the block must reach the next.
         for ((axis, pitch), (_, next)) in pitches.iter().zip(&pitches[1..]) {
-            needs.push((next * &pitch.inverse()?, self.sides[*axis].clone(), along(*axis)));
+            needs.push((next.divided(pitch)?, self.sides[*axis].clone(), along(*axis)));
         }
         for (needed, present, along) in needs {
             let shortfall = &needed - &present;

@@ -22,7 +22,7 @@ impl Walker<'_> {
     /// A usual value for a trip count, in scalars and the block's sides.
     pub(super) fn typical(&self, trips: &Poly) -> Option<Poly> {
         let size = Poly::from(Atom::Symbol(usize::MAX));
-        let blocks = |axis: usize| Some(&size * &self.sides[axis].inverse()?);
+        let blocks = |axis: usize| size.divided(&self.sides[axis]);
         let trips = without_offsets(&self.unrounded(trips)?).substitute(|atom| match atom {
             Atom::Thread(_) | Atom::Lane(_) => Some(Poly::default()),
             Atom::Block(axis) => Some(blocks(axis)?.scaled(0.5)),

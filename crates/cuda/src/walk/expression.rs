@@ -3,7 +3,7 @@
 use super::{
     Walker,
     dependence::{LOCAL, SIDE, any},
-    value::{Form, Group, Test, Value},
+    value::{Group, Test, Value},
 };
 use crate::{
     poly::{Atom, Poly},
@@ -51,16 +51,7 @@ impl<'t> Walker<'t> {
                     (None, None)
                         if unit.text(node).trim_end_matches(['f', 'F', 'l', 'L']).parse() == Ok(0.0) =>
                     {
-                        let form = Form::Quotient {
-                            of: [0.0.into(), 1.0.into()],
-                            exact: Some(Poly::default()),
-                            is_real: true,
-                        };
-                        Value::Number(self.opaque_with(
-                            Default::default(),
-                            [0, 1, 2].map(|_| Some(Poly::default())),
-                            form,
-                        ))
+                        Value::Number(self.fresh_quotient(&0.0.into(), &1.0.into(), true))
                     }
                     (None, None) => self.blend(&[]),
                 }

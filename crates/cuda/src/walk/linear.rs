@@ -49,7 +49,7 @@ impl Walker<'_> {
         let [mut index, mut length]: [Poly; 2] = along(axis);
         let last = if is_grid { self.linear.grid } else { self.linear.block };
         for [outer, count] in (1..=last).rev().filter(|_| axis == 0).map(along) {
-            length = &length * &count.inverse()?;
+            length = length.divided(&count)?;
             index = &index - &(&outer * &length);
         }
         Some(if matches!(group, Group::BlockIdx | Group::ThreadIdx) { index } else { length })

@@ -233,7 +233,7 @@ impl<'t> Walker<'t> {
         let (place, turn) = (self.unit.place(node), Atom::Turn(id));
         let solve = |fact: &'g Fact| {
             let step = fact.gap().coefficient(turn);
-            Some((fact, ((&fact.gap().without(|atom| atom == turn) * &step.inverse()?).scaled(-1.0), step)))
+            Some((fact, (fact.gap().without(|atom| atom == turn).divided(&step)?.scaled(-1.0), step)))
         };
         let usual = |trips| Some(self.formula(&self.typical(trips)?)?.at(1e9, [16; 3]));
         let length = |trips| usual(trips).unwrap_or(f64::INFINITY);

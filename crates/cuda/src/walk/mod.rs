@@ -4,6 +4,7 @@ mod arithmetic;
 mod bounds;
 mod builtin;
 mod call;
+mod checks;
 mod convert;
 mod coverage;
 mod declare;

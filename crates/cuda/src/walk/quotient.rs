@@ -73,7 +73,7 @@ impl Walker<'_> {
         a.divided(b).filter(Poly::is_integral).or_else(|| self.steady_quotient(a, b, is_real))
     }
 
-    fn fresh_quotient(&mut self, a: &Poly, b: &Poly, is_real: bool) -> Poly {
+    pub(super) fn fresh_quotient(&mut self, a: &Poly, b: &Poly, is_real: bool) -> Poly {
         // Under a large divisor, nearly all of a warp's threads get the same quotient.
         let small = b.constant().filter(|it| it.abs() < 32.0).map_or(0.0, f64::recip);
         let strides = [0, 1, 2].map(|axis| Some(self.stride(a, axis)?.scaled(small)));
@@ -85,7 +85,10 @@ impl Walker<'_> {
 
     /// One with no index in it, which is the same value wherever it is written.
     fn steady_quotient(&mut self, a: &Poly, b: &Poly, real: bool) -> Option<Poly> {
-        let is_same = |id: &&usize| matches!(&self.opaques[**id].form, Form::Quotient { of, is_real, .. } if (of.each_ref(), *is_real) == ([a, b], real));
+        let is_same = |id: &&usize| match &self.opaques[**id].form {
+            Form::Quotient { of, is_real, .. } => of.each_ref() == [a, b] && *is_real == real,
+            _ => false,
+        };
         if let Some(&id) = self.quotients.iter().rev().take(REMEMBERED).find(is_same) {
             return Some(Atom::Opaque(id).into());
         }

@@ -37,7 +37,7 @@ pub fn is_thread(atom: Atom) -> bool {
 
 /// A row and a column from `row * width + column`.
 fn split(index: &Poly, width: &Poly) -> Option<Vec<Poly>> {
-    let scaled = index * &width.inverse()?;
+    let scaled = index.divided(width)?;
     let row = scaled.only(|term, factor| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0));
     Some(vec![row.clone(), index - &(&row * width)])
 }

@@ -247,10 +247,7 @@ impl<'t> Walker<'t> {
     fn find_tiles(&mut self) {
         for axis in 0..3 {
             let side = |offset: &Poly| {
-                Some(
-                    &offset.coefficient(Atom::Block(axis))
-                        * &offset.coefficient(Atom::Thread(axis)).inverse()?,
-                )
+                offset.coefficient(Atom::Block(axis)).divided(&offset.coefficient(Atom::Thread(axis)))
             };
             let stores = self.record.references.iter().filter(|it| it.stores);
             let found = stores

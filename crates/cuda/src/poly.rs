@@ -205,6 +205,9 @@ impl Poly {
     /// With each atom that `replacement` knows replaced, all at once. `None` if that grows too large,
     /// or divides by a sum.
     pub fn substitute(&self, replacement: impl Fn(Atom) -> Option<Self>) -> Option<Self> {
+        if !self.has(|atom| replacement(atom).is_some()) {
+            return Some(self.clone());
+        }
         let mut sum = Self::default();
         for (term, factor) in self.terms() {
             let mut value = Self::from(factor);

@@ -62,7 +62,7 @@ impl Walker<'_> {
                 _ if lost.constant().is_some_and(|it| it <= 1.0) => cases.push(gap),
                 _ => cases.push((&gap - &lost).plus(1.0)),
             }
-            if pending.len() + cases.len() > MAX_CASES {
+            if pending.len() + cases.len() > MAX_CASES || pending.last().is_some_and(|it| !it.0.is_modest()) {
                 return None;
             }
         }

@@ -127,6 +127,13 @@ fn a_bound_that_is_not_known_is_not_hidden_by_one_that_is() {
 }
 
 #[test]
+fn a_check_that_would_take_for_ever_to_solve_is_left_unsolved() {
+    let index = (0..40).fold("x".to_owned(), |index, at| format!("({index} / (size{at} + 1) + 1)"));
+    let notes = advise(&with_body(&format!("if ({index} < n) b[x] = 1;")), "k", 1024).notes().concat();
+    assert_has(notes, "does not show how many threads");
+}
+
+#[test]
 fn what_a_division_drops_is_not_forgotten() {
     let reason = |value| cell(&storing("", "", value), "k", 1024, "reason");
     for value in [

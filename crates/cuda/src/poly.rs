@@ -115,6 +115,15 @@ impl Poly {
         self.atoms().any(wanted)
     }
 
+    pub fn has_opaque(&self) -> bool {
+        self.has(|atom| matches!(atom, Atom::Opaque(_)))
+    }
+
+    /// Whether a `wanted` atom is in a term that is subtracted.
+    pub fn subtracts(&self, wanted: impl Fn(Atom) -> bool) -> bool {
+        self.terms().any(|(term, factor)| factor < 0.0 && term.iter().any(|it| wanted(it.0)))
+    }
+
     pub fn is_zero(&self) -> bool {
         self.0.is_empty()
     }
@@ -183,23 +192,26 @@ impl Poly {
         Some(self * &by.inverse()?)
     }
 
-    /// Whether it is a whole number wherever its atoms are.
-    pub fn is_integral(&self) -> bool {
-        self.terms().all(|(term, factor)| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0))
+    /// Only the terms that are whole numbers wherever their atoms are.
+    pub fn integral_part(&self) -> Self {
+        self.only(|term, factor| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0))
     }
 
     /// Whether that shows in its terms, given that scalars are sizes of one or more.
     pub fn is_never_negative(&self) -> bool {
-        let from_one =
-            self.substitute(|atom| matches!(atom, Atom::Symbol(_)).then(|| Self::from(atom).plus(1.0)));
-        !self.has(|atom| matches!(atom, Atom::Opaque(_)))
-            && from_one.is_some_and(|all| all.terms().all(|it| it.1 > 0.0))
+        let from_one = |atom| matches!(atom, Atom::Symbol(_)).then(|| Self::from(atom).plus(1.0));
+        !self.has_opaque() && self.substitute(from_one).is_some_and(|all| all.terms().all(|it| it.1 > 0.0))
     }
 
     /// Whether it is small enough to go on computing with.
     pub fn is_modest(&self) -> bool {
         let degree = |term: &Term| term.iter().map(|it| i32::from(it.1).abs()).sum::<i32>();
         self.0.len() <= 48 && self.terms().all(|(term, factor)| degree(term) <= 8 && factor.abs() < 1e19)
+    }
+
+    /// With `value` in place of `atom`.
+    pub fn with(&self, atom: Atom, value: &Self) -> Option<Self> {
+        self.substitute(|it| (it == atom).then(|| value.clone()))
     }
 
     /// With each atom that `replacement` knows replaced, all at once. `None` if that grows too large,

@@ -67,7 +67,7 @@ impl<'t> Walker<'t> {
             return Value::Number(if is_lost { self.opaque(&[], 0) } else { (value as f64).into() });
         }
         // In a loop, a compiler turns arithmetic on indices into one addition.
-        let is_data = [&a, &b].iter().any(|it| it.has(|atom| matches!(atom, Atom::Opaque(_))));
+        let is_data = a.has_opaque() || b.has_opaque();
         if is_data || self.nest.is_empty() {
             self.spend(if is_data && matches!(operator, "/" | "%") { 8.0 } else { 1.0 });
         }
@@ -120,8 +120,7 @@ impl<'t> Walker<'t> {
         let split = |atom| {
             let Form::Least(both) = &self.made(atom)?.form else { return None };
             let sign = gap.coefficient(atom).constant()?;
-            let [a, b] =
-                both.each_ref().map(|value| gap.substitute(|it| (it == atom).then(|| value.clone())));
+            let [a, b] = both.each_ref().map(|value| gap.with(atom, value));
             Some(([a?, b?], (sign < 0.0) == operator.starts_with('<')))
         };
         match gap.atoms().find_map(split).filter(|_| !matches!(operator, "==" | "!=")) {

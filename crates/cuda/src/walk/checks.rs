@@ -4,6 +4,7 @@ use super::{
     AXES, Walker,
     dependence::*,
     estimate::without_offsets,
+    staging::is_thread,
     value::{Fact, Form},
 };
 use crate::poly::{Atom, Poly};
@@ -38,16 +39,15 @@ impl Walker<'_> {
             let forms = gap.atoms().filter_map(|atom| Some((atom, &self.made(atom)?.form)));
             let latest =
                 forms.filter(|it| !matches!(it.1, Form::Unknown | Form::Members(_))).max_by_key(|it| it.0);
-            let with = |atom, value: &Poly| gap.substitute(|it| (it == atom).then(|| value.clone()));
             match latest {
                 Some((atom, Form::Quotient { of: [a, b], .. })) => {
                     let weight = gap.coefficient(atom).only(|_, factor| factor > 0.0);
                     // A negative dividend is rounded up, to zero at most.
                     if weight.is_zero() && self.may_be_negative(a) {
-                        pending.push((with(atom, &Poly::default())?, lost.clone()));
+                        pending.push((gap.with(atom, &Poly::default())?, lost.clone()));
                     }
                     pending.push(match a.divided(b) {
-                        Some(exact) => (with(atom, &exact)?, &lost + &self.unrounded(&weight)?),
+                        Some(exact) => (gap.with(atom, &exact)?, &lost + &self.unrounded(&weight)?),
                         // A sum cannot be divided by, so the rest is multiplied by it.
                         None if weight == 1.0.into() && lost.is_zero() => {
                             (a + &(&(&gap - &atom.into()) * b), lost)
@@ -56,7 +56,7 @@ impl Walker<'_> {
                     });
                 }
                 Some((atom, Form::Least([a, b]) | Form::Between([a, b]))) => {
-                    pending.extend([(with(atom, a)?, lost.clone()), (with(atom, b)?, lost)]);
+                    pending.extend([(gap.with(atom, a)?, lost.clone()), (gap.with(atom, b)?, lost)]);
                 }
                 // A whole number that is negative has one to spare.
                 _ if lost.constant().is_some_and(|it| it <= 1.0) => cases.push(gap),
@@ -74,16 +74,15 @@ impl Walker<'_> {
         let (rest, whole) = self.cancel(gap);
         let scale = gap.coefficient(Atom::Block(axis));
         let scale = if by_thread { scale.divided(&self.sides[axis])? } else { scale };
-        let subtracted = gap.only(|_, factor| factor < 0.0);
         let is_alone = match by_thread {
             true => whole & any(PLACE) == PLACE << axis,
-            false => !subtracted.has(|atom| matches!(atom, Atom::Thread(_))),
+            false => !gap.subtracts(is_thread),
         };
         // Lanes and loop counters only ever add to the index, or undo a rounding.
         let is_counter =
             |atom| matches!(atom, Atom::Lane(_) | Atom::Turn(_)) || (!by_thread && atom == Atom::Block(axis));
-        let rises = scale.terms().all(|it| it.1 > 0.0)
-            && !rest.only(|_, factor| factor < 0.0).has(|atom| matches!(atom, Atom::Turn(_)));
+        let rises =
+            scale.terms().all(|it| it.1 > 0.0) && !rest.subtracts(|atom| matches!(atom, Atom::Turn(_)));
         let count = rest.without(is_counter).scaled(-1.0).divided(&scale).filter(|_| is_alone && rises)?;
         (self.depends(&count).bits == 0).then(|| Some(count).filter(|it| self.formula(it).is_some()))
     }
@@ -100,9 +99,13 @@ impl Walker<'_> {
         if bounds.is_empty() {
             bounds.extend(chained(facts, axis).iter().filter_map(one));
         }
-        let size =
-            |bound: &Bound| bound.iter().map(|it| self.magnitude(it.as_ref())).fold(f64::MIN, f64::max);
+        let size = |bound: &Bound| self.magnitude(self.greatest(bound));
         bounds.into_iter().min_by(|a, b| size(a).total_cmp(&size(b)))
+    }
+
+    /// The largest count in `bound`, unless that is one which is not known.
+    pub(super) fn greatest<'b>(&self, bound: &'b Bound) -> Option<&'b Poly> {
+        bound.iter().map(Option::as_ref).max_by(|a, b| self.magnitude(*a).total_cmp(&self.magnitude(*b)))?
     }
 
     /// For comparing extents.

@@ -118,8 +118,7 @@ impl Walker<'_> {
     fn coarsening(&self, index: &Poly, apart: &Poly, axis: usize) -> Option<(usize, &Poly)> {
         index.atoms().find_map(|turn| {
             let Atom::Turn(id) = turn else { return None };
-            let is_size = |it: Poly| it.atoms().all(|atom| matches!(atom, Atom::Symbol(_)));
-            let trips = self.loops[id].trips.as_ref().filter(|it| self.unrounded(it).is_some_and(is_size))?;
+            let trips = self.loops[id].trips.as_ref().filter(|it| self.in_scalars(it).is_some())?;
             let part = apart * &(&(trips * &Atom::Block(axis).into()) + &turn.into());
             (!part.is_zero() && !trips.is_zero() && index.contains(&part)).then_some((id, trips))
         })

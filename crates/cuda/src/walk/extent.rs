@@ -27,11 +27,7 @@ impl Walker<'_> {
             _ => {}
         }
         let Checks { bound: bounds, unguarded, is_strided } = self.checks(axis, by_thread);
-        let known = bounds
-            .iter()
-            .cloned()
-            .max_by(|a, b| self.magnitude(a.as_ref()).total_cmp(&self.magnitude(b.as_ref())));
-        let extent = known.flatten().filter(|it| self.magnitude(Some(it)) > 1.0 || !by_thread);
+        let extent = self.greatest(&bounds).filter(|it| self.magnitude(Some(it)) > 1.0 || !by_thread);
         let exact = match unguarded {
             _ if !by_thread => None,
             Some(cause) => Some(cause),
@@ -40,7 +36,7 @@ impl Walker<'_> {
                 .then(|| "threads past the edge would miss a barrier".into()),
         };
         let size = Poly::from(Atom::Symbol(usize::MAX));
-        let main = extent.as_ref().unwrap_or(&size);
+        let main = extent.unwrap_or(&size);
         let formula = self.formula(&without_offsets(main)).unwrap_or_default();
         let mut uncovered = Vec::from_iter(bounds.iter().flatten().filter(|it| !covers(main, it)));
         let mut is_shown = extent.is_some() && !bounds.contains(&None);

@@ -70,7 +70,7 @@ impl Walker<'_> {
             self.require_multiple(axis, unit, node);
             return a.divided(b);
         }
-        a.divided(b).filter(Poly::is_integral).or_else(|| self.steady_quotient(a, b, is_real))
+        a.divided(b).filter(|it| *it == it.integral_part()).or_else(|| self.steady_quotient(a, b, is_real))
     }
 
     pub(super) fn fresh_quotient(&mut self, a: &Poly, b: &Poly, is_real: bool) -> Poly {
@@ -107,7 +107,7 @@ impl Walker<'_> {
             }
             Some(Form::Quotient { .. }) => Some(value.clone()),
             // Only an opaque value can have a fraction.
-            _ if !value.has(|atom| self.made(atom).is_some()) => Some(value.clone()),
+            _ if !value.has_opaque() => Some(value.clone()),
             _ => Some(self.fresh_quotient(&value.plus(f64::from(up)), &1.0.into(), false)),
         }
     }
@@ -130,6 +130,11 @@ impl Walker<'_> {
 
     pub(super) fn made(&self, atom: Atom) -> Option<&Opaque> {
         if let Atom::Opaque(id) = atom { Some(&self.opaques[id]) } else { None }
+    }
+
+    /// `value` unrounded, if it then holds only scalars.
+    pub(super) fn in_scalars(&self, value: &Poly) -> Option<Poly> {
+        self.unrounded(value).filter(|it| it.atoms().all(|atom| matches!(atom, Atom::Symbol(_))))
     }
 
     /// With each quotient written as a division.

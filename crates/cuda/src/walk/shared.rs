@@ -131,8 +131,9 @@ impl<'t> Walker<'t> {
 
     /// The largest value of `index` over the block.
     fn largest(&self, index: &Poly) -> Option<Poly> {
+        let moves = self.known(index).is_none();
         let capped = self.facts().find_map(|fact| match fact {
-            Fact::Negative(gap) if self.known(index).is_none() => self.known(&(index - gap).plus(-1.0)),
+            Fact::Negative(gap) if moves => self.known(&(index - gap).plus(-1.0)),
             Fact::Zero(gap) => self.known(&(index - gap)),
             Fact::Negative(_) => None,
         });

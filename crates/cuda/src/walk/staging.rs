@@ -37,8 +37,7 @@ pub fn is_thread(atom: Atom) -> bool {
 
 /// A row and a column from `row * width + column`.
 fn split(index: &Poly, width: &Poly) -> Option<Vec<Poly>> {
-    let scaled = index.divided(width)?;
-    let row = scaled.only(|term, factor| factor.fract() == 0.0 && term.iter().all(|it| it.1 > 0));
+    let row = index.divided(width)?.integral_part();
     Some(vec![row.clone(), index - &(&row * width)])
 }
 
@@ -72,8 +71,7 @@ impl Walker<'_> {
     /// Whether a halo fails to continue its tile: it is of other elements, or lies at a fixed distance.
     fn has_seams(&self, staged: &[Staged], read: &[Poly]) -> bool {
         let element = |it: &Staged| {
-            self.unrounded(&it.moved(&it.origin.as_ref()?.1, read)?)
-                .filter(|it| !it.has(|atom| matches!(atom, Atom::Opaque(_))))
+            self.unrounded(&it.moved(&it.origin.as_ref()?.1, read)?).filter(|it| !it.has_opaque())
         };
         let is_ahead = |(halo, tile): (&Poly, &Poly)| {
             tile.has(is_thread) && (halo - tile).without(is_thread).constant().is_some_and(|it| it > 0.0)

@@ -84,6 +84,8 @@ fn a_grid_stride_loop_must_not_depend_on_how_many_threads_there_are() {
     {
         assert_has(cell(&tied, "k", 1024, "reason"), "grids of 2 and 1 left different values in b[");
     }
+    let skipped = looped("if (x % 3 == 0)", "b[i] = 1;", "");
+    assert_has(cell(&skipped, "k", 1024, "reason"), "only some of the grid's threads share");
     let seeded = "float own = 0; curandState state; curand_init(7, x, 0, &state);";
     let sampled = looped(seeded, "own += a[i] * curand_uniform(&state);", "atomicAdd(b, own);");
     assert_has(cell(&sampled, "k", 1024, "reason"), "so their number matters");

@@ -10,6 +10,8 @@ use super::{
 use foldhash::fast::FixedState;
 use std::collections::HashMap;
 
+const MAX_THRESHOLDS: usize = 8;
+
 struct Entrant {
     /// The input that it was probably made from.
     source: f64,
@@ -26,6 +28,8 @@ pub struct Contests {
     literals: Vec<f64>,
     /// Whether an input has met a constant below it, and above it, that other input could pass.
     pub has_met_bound: [bool; 2],
+    /// The first few numbers that an input has been tested against.
+    pub thresholds: Vec<f64>,
 }
 
 impl Contests {
@@ -35,6 +39,7 @@ impl Contests {
             latest: vec![0.0; threads],
             literals: Vec::new(),
             has_met_bound: [false; 2],
+            thresholds: Vec::new(),
         }
     }
 
@@ -63,20 +68,29 @@ impl Contests {
         }
     }
 
-    /// Notes that each of the `threads` has compared `a` with `b`.
-    pub fn hold(&mut self, threads: &[u32], a: &Value, b: &Value) {
+    /// Notes that each of the `threads` has compared `a` with `b`, for order or else for equality.
+    pub fn hold(&mut self, threads: &[u32], a: &Value, b: &Value, is_ordering: bool) {
         for (at, &thread) in threads.iter().enumerate() {
             let (a, b) = (a.at(at), b.at(at));
             match [a, b].map(|it| (it, self.is_input(it))) {
+                // Inputs that are all near one number are often equal, whichever it is.
+                [(_, true), (_, true)] if a != b && !is_ordering => self.see_threshold(1.0),
                 [(_, true), (_, true)] if a != b => {
                     self.enter(thread, a, false).outcomes[usize::from(a > b)] = true;
                     self.enter(thread, b, false).outcomes[usize::from(b > a)] = true;
                 }
-                [(input, true), (bound, false)] | [(bound, false), (input, true)] => {
-                    self.has_met_bound[usize::from(bound > input)] |= bound.abs() < FAR;
+                [(input, true), (bound, false)] | [(bound, false), (input, true)] if bound.abs() < FAR => {
+                    self.has_met_bound[usize::from(bound > input)] |= is_ordering;
+                    self.see_threshold(bound);
                 }
                 _ => {}
             }
+        }
+    }
+
+    fn see_threshold(&mut self, value: f64) {
+        if self.thresholds.len() < MAX_THRESHOLDS && !self.thresholds.contains(&value) {
+            self.thresholds.push(value);
         }
     }
 

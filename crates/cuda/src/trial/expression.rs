@@ -180,6 +180,14 @@ impl<'t> Machine<'_, 't> {
             "number_literal" => self.literal(node).inspect(|value| {
                 self.contests.iter_mut().for_each(|it| it.see_literal(value.at(0)));
             }),
+            "char_literal" => match self.subject.unit.text(node).as_bytes() {
+                [b'\'', code, b'\''] => Some(*code),
+                br"'\n'" => Some(b'\n'),
+                br"'\t'" => Some(b'\t'),
+                br"'\0'" => Some(0),
+                _ => None,
+            }
+            .map(|code| Value::integer(code.into())),
             "true" => Some(Value::integer(1.0)),
             "false" | "null" => Some(Value::default()),
             "pointer_expression" => match node.field("argument").map(|it| self.place(it)).transpose()? {
@@ -212,7 +220,10 @@ impl<'t> Machine<'_, 't> {
                 let value = self.evaluate(node.field("argument"))?;
                 match node.operator() {
                     _ if value.is_structure() => Some(self.overloaded(&[Place::Value(value)], node)?),
-                    "!" => value.binary("==", &Value::default()),
+                    "!" => {
+                        self.contest_truth(&value);
+                        value.binary("==", &Value::default())
+                    }
                     "~" => Value::integer(-1.0).binary("-", &value),
                     sign => Value::default().binary(sign, &value),
                 }

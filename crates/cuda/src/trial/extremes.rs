@@ -1,10 +1,12 @@
-//! The further runs that a maximum or minimum needs, as its output hides nearly all of its input.
+//! The further runs for a kernel that compares its input. A maximum's output hides nearly all of it, and so does
+//! a count of values beyond a threshold.
 
 use super::{
     FUEL, Subject,
     input::Input,
-    machine::{Launch, Machine},
+    machine::{Launch, Machine, Stop},
     plan::Round,
+    report,
 };
 use warpbook::internal::Facts;
 
@@ -51,33 +53,60 @@ impl<'a, 't> Subject<'a, 't> {
         })
     }
 
-    /// The size at which the blocks disagree, and how, if the kernel compares its inputs with each other.
-    pub(super) fn unsound_extreme(self, facts: &Facts) -> Option<(u64, String)> {
-        // One short run is all that it costs to find that the kernel does not.
-        for (round, fuel) in [(Round::Small, RUN_FUEL / 4), (Round::Overhang, RUN_FUEL)] {
+    /// How the blocks disagree once inputs lie on both sides of these `thresholds`.
+    fn unsound_filter(self, facts: &Facts, thresholds: &[f64]) -> Option<String> {
+        let first = thresholds.first()?;
+        [Round::Small, Round::Large].into_iter().find_map(|round| {
             let launches = round.launches(facts, self.source.warp_size);
-            let (smallest, others) = launches.split_first()?;
-            let first = self.finished(facts, smallest, Input::Distinct, fuel)?;
-            first.contests.as_ref().filter(|it| !it.is_empty())?;
-            let mut bounds = vec![first.has_met_bound()];
-            let runs = others.iter().map_while(|it| self.finished(facts, it, Input::Distinct, RUN_FUEL));
-            let mut runs = runs.inspect(|it| bounds.push(it.has_met_bound()));
-            let found = runs.find_map(|it| self.dropped(facts, [&first, &it])).or_else(|| {
-                let pair = [smallest, others.last().filter(|_| round == Round::Overhang)?];
-                let has_met = |side: usize| bounds.iter().any(|it| it[side]);
-                [
-                    (true, Input::Tied, ", where inputs tied for the extreme"),
-                    (has_met(0), Input::Far(-1.0), ", where all inputs were very low"),
-                    (has_met(1), Input::Far(1.0), ", where all inputs were very high"),
-                ]
-                .into_iter()
-                .filter(|it| it.0)
-                .find_map(|(_, input, case)| Some(self.differ_on(facts, pair, input)? + case))
-            });
-            if let Some(found) = found {
-                return Some((smallest.n, found));
+            match self.compare(facts, &launches, Input::Around(thresholds), round.fuel()) {
+                Err(Stop::Unsafe(why)) => Some(format!("{why}, where inputs were near {first}")),
+                _ => None,
             }
-        }
-        None
+        })
+    }
+
+    /// How the blocks disagree on input that coarse runs lack, if the kernel compares its input with anything.
+    pub(super) fn hidden_fault(self, facts: &Facts) -> Option<String> {
+        // One short run is all that it costs to find that the kernel does not.
+        let small = Round::Small.launches(facts, self.source.warp_size);
+        let probe = self.finished(facts, small.first()?, Input::Distinct, RUN_FUEL / 4)?;
+        let contests = probe.contests.as_ref()?;
+        let extreme = || {
+            self.unsound_extreme(facts, &probe, &small[1..], false).or_else(|| {
+                let overhung = Round::Overhang.launches(facts, self.source.warp_size);
+                let first = self.finished(facts, overhung.first()?, Input::Distinct, RUN_FUEL)?;
+                self.unsound_extreme(facts, &first, &overhung[1..], true)
+            })
+        };
+        (!contests.is_empty())
+            .then(extreme)
+            .flatten()
+            .or_else(|| self.unsound_filter(facts, &contests.thresholds))
+    }
+
+    /// How `others` disagree with the `first` run, which had distinct input, or with it on `rare` input.
+    fn unsound_extreme(
+        self,
+        facts: &Facts,
+        first: &Machine<'_, 't>,
+        others: &[Launch],
+        rare: bool,
+    ) -> Option<String> {
+        let mut bounds = vec![first.has_met_bound()];
+        let runs = others.iter().map_while(|it| self.finished(facts, it, Input::Distinct, RUN_FUEL));
+        let mut runs = runs.inspect(|it| bounds.push(it.has_met_bound()));
+        let found = runs.find_map(|it| self.dropped(facts, [first, &it])).or_else(|| {
+            let pair = [first.launch, others.last().filter(|_| rare)?];
+            let has_met = |side: usize| bounds.iter().any(|it| it[side]);
+            [
+                (true, Input::Tied, ", where inputs tied for the extreme"),
+                (has_met(0), Input::Far(-1.0), ", where all inputs were very low"),
+                (has_met(1), Input::Far(1.0), ", where all inputs were very high"),
+            ]
+            .into_iter()
+            .filter(|it| it.0)
+            .find_map(|(_, input, case)| Some(self.differ_on(facts, pair, input)? + case))
+        });
+        Some(report(first.launch.n, &found?))
     }
 }

@@ -26,6 +26,8 @@ pub enum Input<'a> {
     Tied,
     /// Values near the top of their type or [`FAR`], times this sign if the type has one.
     Far(f64),
+    /// Values at these thresholds, and just to either side.
+    Around(&'a [f64]),
 }
 
 /// The size, class and sign of what a cell holds. A whole `Type` would make it slower to reach.
@@ -49,6 +51,14 @@ impl Input<'_> {
             (Self::Coarse, Class::Integer) if bytes == 1 => coarse % 128.0,
             (Self::Coarse, Class::Integer) => coarse,
             (Self::Coarse, _) => 0.5 + coarse / 1024.0,
+            (Self::Around(all), _) => {
+                let (threshold, side) = (all[(draw / 3) as usize % all.len()], (draw % 3) as f64 - 1.0);
+                match class {
+                    Class::Integer => Whole::new(bytes, sign).saturate(threshold + side),
+                    _ if threshold == 0.0 => side * share,
+                    _ => threshold * (1.0 + side * share / 64.0),
+                }
+            }
             (Self::Far(side), _) if side > 0.0 || sign == Sign::Signed => {
                 let top = match class {
                     Class::Integer => Whole::new(bytes, sign).saturate(FAR),

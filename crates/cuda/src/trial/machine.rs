@@ -178,7 +178,8 @@ impl<'a, 't> Machine<'a, 't> {
     }
 
     /// The active threads for which `test` is false, and true.
-    pub fn split(&self, test: &Value) -> [Threads; 2] {
+    pub fn split(&mut self, test: &Value) -> [Threads; 2] {
+        self.contest_truth(test);
         let mut sides = [Threads::new(), Threads::new()];
         for (at, &thread) in self.active.iter().enumerate() {
             sides[usize::from(test.at(at) != 0.0)].push(thread);
@@ -346,10 +347,19 @@ impl<'a, 't> Machine<'a, 't> {
         Ok(Value { kind: Kind::of(element), lanes: found.into() })
     }
 
-    /// Notes that `a` has met `b`, if `operator` is one that puts them in order.
+    /// Notes that `a` has met `b`, if `operator` is one that compares them.
     pub fn contest(&mut self, operator: &str, a: &Value, b: &Value) {
-        if let Some(contests) = self.contests.as_mut().filter(|_| is_ordering(operator)) {
-            contests.hold(&self.active, a, b);
+        if let Some(contests) = &mut self.contests
+            && (is_ordering(operator) || matches!(operator, "==" | "!="))
+        {
+            contests.hold(&self.active, a, b, is_ordering(operator));
+        }
+    }
+
+    /// Notes that `value` is taken as true or false.
+    pub fn contest_truth(&mut self, value: &Value) {
+        if let Some(contests) = &mut self.contests {
+            contests.hold(&self.active, value, &Value::default(), false);
         }
     }
 

@@ -96,8 +96,14 @@ impl<'a, 't> Subject<'a, 't> {
     }
 
     /// Runs `launches` until the fuel is spent. Returns whether two were compared, or why to stop.
-    fn compare(self, facts: &Facts, launches: &[Launch], mut fuel: usize) -> Result<bool, Stop<'t>> {
-        let run = |launch, fuel| self.run(facts, launch, Input::Coarse, fuel);
+    fn compare(
+        self,
+        facts: &Facts,
+        launches: &[Launch],
+        input: Input,
+        mut fuel: usize,
+    ) -> Result<bool, Stop<'t>> {
+        let run = |launch, fuel| self.run(facts, launch, input, fuel);
         let mut first = None;
         for (at, launch) in launches.iter().enumerate() {
             let (outcome, machine) = run(launch, fuel);
@@ -129,8 +135,12 @@ impl<'a, 't> Subject<'a, 't> {
             if !round.is_needed(facts, compared) {
                 continue;
             }
-            let fuel = if round == Round::LastItems { FUEL / 2 } else { FUEL };
-            match self.compare(facts, &round.launches(facts, self.source.warp_size), fuel) {
+            match self.compare(
+                facts,
+                &round.launches(facts, self.source.warp_size),
+                Input::Coarse,
+                round.fuel(),
+            ) {
                 Ok(is_compared) => compared += usize::from(is_compared),
                 Err(Stop::Unsafe(why)) => return Some(why),
                 Err(Stop::Unknown(node)) => {
@@ -148,6 +158,6 @@ impl<'a, 't> Subject<'a, 't> {
             }
             facts.notes.push(untried);
         }
-        self.unsound_extreme(facts).map(|(n, found)| report(n, &found))
+        self.hidden_fault(facts)
     }
 }

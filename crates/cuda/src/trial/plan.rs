@@ -1,6 +1,6 @@
 //! Which launches a trial compares.
 
-use super::machine::Launch;
+use super::{FUEL, machine::Launch};
 use warpbook::{
     internal::{Axis, Facts},
     model::Kernel,
@@ -10,6 +10,7 @@ use warpbook::{
 const SMALL: &[u64] = &[45, 64, 192];
 const LARGE: &[u64] = &[1069, 2048];
 const MEDIUM: &[u64] = &[141, 256];
+const FLUSH: &[u64] = &[32];
 const OVERHUNG: u64 = 1024;
 const MAX_BLOCKS: usize = 6;
 /// The most threads in one run.
@@ -28,14 +29,23 @@ pub enum Round {
     OddBlocks,
     /// One block, on the whole of a grid that strides and on half of it, as the source may well launch it.
     HalfGrid,
+    /// A size at which the smallest block ends with the data, and the largest goes on.
+    Flush,
     /// A size just past the largest block, which only the smallest divides.
     Overhang,
 }
 
 impl Round {
     /// Those that are run on coarse input.
-    pub const COARSE: [Self; 6] =
-        [Self::Small, Self::Large, Self::Medium, Self::LastItems, Self::OddBlocks, Self::HalfGrid];
+    pub const COARSE: [Self; 7] = [
+        Self::Small,
+        Self::Large,
+        Self::Medium,
+        Self::LastItems,
+        Self::OddBlocks,
+        Self::HalfGrid,
+        Self::Flush,
+    ];
 
     /// Whether it could show more, after so many rounds have `compared` blocks.
     pub fn is_needed(self, facts: &Facts, compared: usize) -> bool {
@@ -45,6 +55,15 @@ impl Round {
             Self::LastItems => compared > 0 && facts.axes.iter().any(takes_items),
             Self::OddBlocks => compared == 0,
             Self::HalfGrid => compared > 0 && facts.axes.iter().any(strides),
+            Self::Flush => compared > 0 && facts.accesses.iter().any(|it| it.is_neighbour && it.is_shared),
+        }
+    }
+
+    pub fn fuel(self) -> usize {
+        match self {
+            Self::LastItems => FUEL / 2,
+            Self::Flush => FUEL / 8,
+            _ => FUEL,
         }
     }
 
@@ -53,6 +72,7 @@ impl Round {
         let sizes = match self {
             Self::Large => LARGE,
             Self::Medium => MEDIUM,
+            Self::Flush => FLUSH,
             Self::Overhang => {
                 let least = self.blocks(facts, OVERHUNG, warp_size).iter().map(|it| it[0]).min();
                 &[OVERHUNG + u64::from(least.unwrap_or_default())]
@@ -84,7 +104,7 @@ impl Round {
         };
         let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
         blocks.retain(|block| is_flat || block.iter().all(|it| *it <= 32));
-        let count = blocks.len().min(MAX_BLOCKS);
+        let count = blocks.len().min(if self == Self::Flush { 2 } else { MAX_BLOCKS });
         (0..count).map(|at| blocks[at * (blocks.len() - 1) / (count - 1).max(1)]).collect()
     }
 

@@ -80,6 +80,7 @@ impl<'t> Machine<'_, 't> {
                 return Err(Stop::Unknown(*case));
             }
             let label = case.field("value").map(|it| self.evaluate(Some(it))).transpose()?;
+            label.iter().for_each(|it| self.contest("==", &subject, it));
             let test = label.map(|it| subject.binary("==", &it).ok_or(Stop::Unknown(*case))).transpose()?;
             unmatched =
                 test.iter().fold(unmatched, |all, it| all.zip(it, it.kind.clone(), |a, b| a * (1.0 - b)));

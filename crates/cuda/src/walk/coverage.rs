@@ -123,10 +123,12 @@ impl Walker<'_> {
                     && self.formula(&beyond).is_none_or(|it| it.at(1e9, [1; 3]) <= 0.0)
             })
         };
-        let mut moving = self.record.references[first..]
-            .iter()
-            .filter(|it| it.pointer.offset.has(|at| at == Atom::Turn(id)));
-        if !(rounds_up && moving.all(is_guarded)) {
+        // An index that is clamped moves too, and repeats an element past the end.
+        let moves = |it: &&Reference| {
+            self.depends(&it.pointer.offset).sources.iter().any(|it| it.has(|at| at == Atom::Turn(id)))
+        };
+        let mut moving = self.record.references[first..].iter().filter(moves).peekable();
+        if !(rounds_up && moving.peek().is_some() && moving.all(is_guarded)) {
             let (formula, place) = (self.formula(&without_offsets(&whole))?, self.unit.place(node));
             let name = AXES[axis];
             let why =

@@ -340,6 +340,11 @@ impl<'t> Walker<'t> {
         self.variables.truncate(variables);
         if is_shared_out && leaves.is_some() {
             self.object(node, LEFT_EARLY);
+        } else if self.loops[id].is_paired.get() && leaves.is_some_and(|it| it.bits & FROM_SHARED != 0) {
+            self.object(
+                node,
+                "leaves a tile early on its data, so what is skipped depends on the tile's size",
+            );
         }
         self.leave_guard(self.left_by(&[Exit::Return], start));
     }

@@ -9,6 +9,7 @@ use super::{
     value::{Fact, Pointer},
 };
 use crate::poly::{Atom, Poly};
+use std::ops::BitOr;
 use tree_sitter::Node;
 use warpbook::internal::Limit;
 
@@ -99,11 +100,12 @@ impl<'t> Walker<'t> {
         }
         let origin = self.loaded_by(node);
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
+        let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.combined).fold(0, Bits::bitor);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
         shared.reach.extend(reach.filter(|it| !shared.reach.contains(it)));
         if is_combining {
-            // What came out of shared memory was accounted for when it went in.
-            let own = if value.bits & FROM_SHARED == 0 { value.bits } else { value.bits & !LOCAL };
+            // What came out of shared memory was accounted for when it went in, maybe to another array.
+            let own = if is_rewrite { value.bits & (earlier | !LOCAL) } else { value.bits };
             let chosen = if is_atomic { index | control } else { 0 };
             shared.combined = Some(shared.combined.unwrap_or(0) | (own | chosen) & !LEADER);
             shared.has_atomics |= is_atomic;

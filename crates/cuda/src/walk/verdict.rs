@@ -124,8 +124,10 @@ impl<'t> Walker<'t> {
         let (references, has_barrier) = (&self.record.references, !self.record.barriers.is_zero());
         let is_shared = |it: &Reference| self.arrays[it.pointer.array].shared.is_some();
         let is_handed = |load: &&Reference| {
+            let is_common = is_shared(load) && !self.varies(&load.pointer.offset);
             let is_elsewhere = |it: &Reference| {
-                it.pointer.array == load.pointer.array && it.pointer.offset != load.pointer.offset
+                it.pointer.array == load.pointer.array
+                    && (it.pointer.offset != load.pointer.offset || (is_common && it.facts != load.facts))
             };
             load.loads && references.iter().any(|it| it.stores && is_elsewhere(it))
         };

@@ -55,6 +55,7 @@ impl<'t> Walker<'t> {
         shared.spans_block |= spans_block;
         let shared = shared.clone();
         let Some(combined) = shared.combined else {
+            self.require_filled(&shared.staged, shared.is_dynamic, pointer, node);
             return self.irregular(self.look_up(&shared.staged, shared.is_dynamic, pointer));
         };
 
@@ -132,7 +133,7 @@ impl<'t> Walker<'t> {
     }
 
     /// The largest value of `index` over the block.
-    fn largest(&self, index: &Poly) -> Option<Poly> {
+    pub(super) fn largest(&self, index: &Poly) -> Option<Poly> {
         let moves = self.known(index).is_none();
         let capped = self.facts().find_map(|fact| match fact {
             Fact::Negative(gap) if moves => self.known(&(index - gap).plus(-1.0)),

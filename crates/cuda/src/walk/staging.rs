@@ -4,6 +4,7 @@
 use super::{Walker, dependence::*, memory::Reference, value::Pointer};
 use crate::poly::{Atom, Poly};
 use tree_sitter::Node;
+use warpbook::internal::Limit;
 
 /// A store into the cache.
 #[derive(Clone)]
@@ -59,6 +60,25 @@ fn shifts(stored: &[Poly], read: &[Poly]) -> Option<[Poly; 3]> {
     (stored.len() == read.len()).then_some(shifts)
 }
 
+/// The stores that a read through `pointer` may find, other than those of a tile's edge.
+fn behind<'s>(staged: &'s [Staged], is_dynamic: bool, pointer: &Pointer) -> Vec<&'s Staged> {
+    let has_tile = staged.iter().any(|it| it.indices.iter().any(|index| index.has(is_thread)));
+    let is_edge =
+        |it: &Staged| has_tile && it.is_partial() && !it.indices.iter().any(|index| index.has(is_thread));
+    // Arrays carved out of one allocation are told apart by where they start.
+    let start = |indices: &[Poly]| {
+        indices.first().map(|it| {
+            it.only(|term, _| !term.is_empty() && term.iter().all(|it| matches!(it.0, Atom::Side(_))))
+        })
+    };
+    let is_carved = is_dynamic
+        && staged.iter().any(|it| !it.is_partial() && start(&it.indices) == start(&pointer.indices));
+    staged
+        .iter()
+        .filter(|it| !is_edge(it) && (!is_carved || start(&it.indices) == start(&pointer.indices)))
+        .collect()
+}
+
 impl Walker<'_> {
     /// The global element loaded by the assignment to `target`, which is the latest reference.
     pub(super) fn loaded_by(&self, target: Node) -> Option<(usize, Poly)> {
@@ -107,22 +127,33 @@ impl Walker<'_> {
         })
     }
 
+    /// Keeps a read within the tile that the block fills, as where it takes `blockDim.x` rows of `blockDim.y`.
+    pub(super) fn require_filled(
+        &mut self,
+        staged: &[Staged],
+        is_dynamic: bool,
+        pointer: &Pointer,
+        node: Node,
+    ) {
+        let stores = behind(staged, is_dynamic, pointer);
+        let is_only = |tile: &&&Staged| {
+            tile.indices.len() == pointer.indices.len() && stores.iter().all(|it| it.indices == tile.indices)
+        };
+        let Some(tile) = stores.first().filter(is_only) else { return };
+        for (stored, read) in tile.indices.iter().zip(&pointer.indices).filter(|it| it.0.has(is_thread)) {
+            let excess = self.largest(read).zip(self.last(stored)).map(|(read, stored)| &read - &stored);
+            let by_sides =
+                |it: &Poly| it.constant().is_none() && it.atoms().all(|it| matches!(it, Atom::Side(_)));
+            if let Some(excess) = excess.filter(by_sides).and_then(|it| self.formula(&it)) {
+                let (place, name) = (self.unit.place(node), &self.arrays[pointer.array].name);
+                let why = format!("{place} must read no more of {name} than the block fills");
+                self.require(Limit::AtMost(excess, 0.0), why);
+            }
+        }
+    }
+
     /// What a read through `pointer` depends on, after the stores in `staged`.
     pub(super) fn look_up(&self, staged: &[Staged], is_dynamic: bool, pointer: &Pointer) -> Dependence {
-        let has_tile = staged.iter().any(|it| it.indices.iter().any(|index| index.has(is_thread)));
-        let is_edge =
-            |it: &Staged| has_tile && it.is_partial() && !it.indices.iter().any(|index| index.has(is_thread));
-        // Arrays carved out of one allocation are told apart by where they start.
-        let start = |indices: &[Poly]| {
-            indices.first().map(|it| {
-                it.only(|term, _| !term.is_empty() && term.iter().all(|it| matches!(it.0, Atom::Side(_))))
-            })
-        };
-        let is_carved = is_dynamic
-            && staged.iter().any(|it| !it.is_partial() && start(&it.indices) == start(&pointer.indices));
-        let found = staged
-            .iter()
-            .filter(|it| !is_edge(it) && (!is_carved || start(&it.indices) == start(&pointer.indices)));
         // With no halo, the threads at a tile's edge have no neighbours.
         let is_shifted = |(stored, read): (&Poly, &Poly)| {
             let gap = read - stored;
@@ -136,8 +167,10 @@ impl Walker<'_> {
         let lacks_halo =
             matches!(loaded[..], [only] if only.indices.iter().zip(&pointer.indices).any(is_shifted));
         let seams = if self.has_seams(staged, &pointer.indices) { self.by_side(0) } else { 0 };
-        found.fold(Dependence::of(FROM_SHARED | seams | if lacks_halo { THREAD } else { 0 }), |all, it| {
-            all.join(&self.trace(it, &pointer.indices))
-        })
+        behind(staged, is_dynamic, pointer)
+            .into_iter()
+            .fold(Dependence::of(FROM_SHARED | seams | if lacks_halo { THREAD } else { 0 }), |all, it| {
+                all.join(&self.trace(it, &pointer.indices))
+            })
     }
 }

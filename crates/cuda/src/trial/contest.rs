@@ -33,13 +33,13 @@ pub struct Contests {
 }
 
 impl Contests {
-    pub fn new(threads: usize) -> Self {
+    pub fn new(threads: usize, thresholds: &[f64]) -> Self {
         Self {
             entrants: HashMap::default(),
             latest: vec![0.0; threads],
             literals: Vec::new(),
             has_met_bound: [false; 2],
-            thresholds: Vec::new(),
+            thresholds: thresholds.into(),
         }
     }
 

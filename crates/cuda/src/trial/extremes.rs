@@ -14,6 +14,7 @@ use warpbook::internal::Facts;
 const FACTORS: [f64; 2] = [4.0, 0.25];
 /// The operations allowed in one run.
 const RUN_FUEL: usize = FUEL / 4;
+const PROBE_FUEL: usize = RUN_FUEL / 4;
 
 impl Machine<'_, '_> {
     fn has_met_bound(&self) -> [bool; 2] {
@@ -53,12 +54,14 @@ impl<'a, 't> Subject<'a, 't> {
         })
     }
 
-    /// How the blocks disagree once inputs lie on both sides of these `thresholds`.
-    fn unsound_filter(self, facts: &Facts, thresholds: &[f64]) -> Option<String> {
-        let first = thresholds.first()?;
+    /// How the blocks disagree once inputs lie on both sides of the thresholds that a `probe` met.
+    fn unsound_filter(self, facts: &Facts, probe: &Machine) -> Option<String> {
+        let known = &probe.contests.as_ref()?.thresholds;
+        let first = known.first()?;
+        let further = self.run(facts, probe.launch, Input::Mixed(known), PROBE_FUEL).1.contests?;
         [Round::Small, Round::Large].into_iter().find_map(|round| {
             let launches = round.launches(facts, self.source.warp_size);
-            match self.compare(facts, &launches, Input::Around(thresholds), round.fuel()) {
+            match self.compare(facts, &launches, Input::Around(&further.thresholds), round.fuel()) {
                 Err(Stop::Unsafe(why)) => Some(format!("{why}, where inputs were near {first}")),
                 _ => None,
             }
@@ -69,7 +72,7 @@ impl<'a, 't> Subject<'a, 't> {
     pub(super) fn hidden_fault(self, facts: &Facts) -> Option<String> {
         // One short run is all that it costs to find that the kernel does not.
         let small = Round::Small.launches(facts, self.source.warp_size);
-        let probe = self.finished(facts, small.first()?, Input::Distinct, RUN_FUEL / 4)?;
+        let probe = self.finished(facts, small.first()?, Input::Distinct, PROBE_FUEL)?;
         let contests = probe.contests.as_ref()?;
         let extreme = || {
             self.unsound_extreme(facts, &probe, &small[1..], false).or_else(|| {
@@ -78,10 +81,7 @@ impl<'a, 't> Subject<'a, 't> {
                 self.unsound_extreme(facts, &first, &overhung[1..], true)
             })
         };
-        (!contests.is_empty())
-            .then(extreme)
-            .flatten()
-            .or_else(|| self.unsound_filter(facts, &contests.thresholds))
+        (!contests.is_empty()).then(extreme).flatten().or_else(|| self.unsound_filter(facts, &probe))
     }
 
     /// How `others` disagree with the `first` run, which had distinct input, or with it on `rare` input.

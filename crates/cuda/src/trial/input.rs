@@ -28,6 +28,8 @@ pub enum Input<'a> {
     Far(f64),
     /// Values at these thresholds, and just to either side.
     Around(&'a [f64]),
+    /// Half at these thresholds and half distinct, to reach a test that stands behind another.
+    Mixed(&'a [f64]),
 }
 
 /// The size, class and sign of what a cell holds. A whole `Type` would make it slower to reach.
@@ -46,19 +48,18 @@ impl Input<'_> {
         let margin = if matches!(self, Self::Tied) { LEVELS / 8 } else { 0 };
         let (coarse, fine) = ((draw % 1000) as f64, (draw % LEVELS).clamp(margin, LEVELS - margin) as f64);
         let share = fine / LEVELS as f64;
+        let near = |all: &[f64], side: f64| match (class, all[(draw / 3) as usize % all.len()]) {
+            (Class::Integer, threshold) => Whole::new(bytes, sign).saturate(threshold + side),
+            (_, 0.0) => side * share,
+            (_, threshold) => threshold * (1.0 + side * share / 64.0),
+        };
         let value = match (self, class) {
             _ if sign == Sign::Boolean => coarse % 2.0,
             (Self::Coarse, Class::Integer) if bytes == 1 => coarse % 128.0,
             (Self::Coarse, Class::Integer) => coarse,
             (Self::Coarse, _) => 0.5 + coarse / 1024.0,
-            (Self::Around(all), _) => {
-                let (threshold, side) = (all[(draw / 3) as usize % all.len()], (draw % 3) as f64 - 1.0);
-                match class {
-                    Class::Integer => Whole::new(bytes, sign).saturate(threshold + side),
-                    _ if threshold == 0.0 => side * share,
-                    _ => threshold * (1.0 + side * share / 64.0),
-                }
-            }
+            (Self::Around(all), _) => near(all, (draw % 3) as f64 - 1.0),
+            (Self::Mixed(all), _) if share < 0.5 => near(all, 0.0),
             (Self::Far(side), _) if side > 0.0 || sign == Sign::Signed => {
                 let top = match class {
                     Class::Integer => Whole::new(bytes, sign).saturate(FAR),

@@ -146,7 +146,11 @@ impl<'a, 't> Machine<'a, 't> {
             launch,
             host_block: None,
             memory: Memory::new(input, size),
-            contests: matches!(input, Input::Distinct).then(|| Contests::new(active.len())),
+            contests: match input {
+                Input::Distinct => Some(Contests::new(active.len(), &[])),
+                Input::Mixed(known) => Some(Contests::new(active.len(), known)),
+                _ => None,
+            },
             frame,
             variables,
             active,

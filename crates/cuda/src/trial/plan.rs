@@ -13,6 +13,7 @@ const MEDIUM: &[u64] = &[141, 256];
 const FLUSH: &[u64] = &[32];
 const OVERHUNG: u64 = 1024;
 const MAX_BLOCKS: usize = 6;
+const WIDE: u32 = 8;
 /// The most threads in one run.
 const MAX_THREADS: u64 = 1 << 14;
 
@@ -25,8 +26,9 @@ pub enum Round {
     Medium,
     /// Where a block takes one item, the last few of those and not the first two.
     LastItems,
-    /// The blocks that are advised when no power of two fills a warp legally.
-    OddBlocks,
+    /// The blocks that are advised when no power of two fills a warp legally, or else wide ones, whose tiles are
+    /// fewer and so quicker to run.
+    OtherBlocks,
     /// One block, on the whole of a grid that strides and on half of it, as the source may well launch it.
     HalfGrid,
     /// A size at which the smallest block ends with the data, and the largest goes on.
@@ -42,7 +44,7 @@ impl Round {
         Self::Large,
         Self::Medium,
         Self::LastItems,
-        Self::OddBlocks,
+        Self::OtherBlocks,
         Self::HalfGrid,
         Self::Flush,
     ];
@@ -53,7 +55,7 @@ impl Round {
             Self::Small | Self::Large | Self::Overhang => true,
             Self::Medium => compared < 2,
             Self::LastItems => compared > 0 && facts.axes.iter().any(takes_items),
-            Self::OddBlocks => compared == 0,
+            Self::OtherBlocks => compared == 0,
             Self::HalfGrid => compared > 0 && facts.axes.iter().any(strides),
             Self::Flush => compared > 0 && facts.accesses.iter().any(|it| it.is_neighbour && it.is_shared),
         }
@@ -89,23 +91,22 @@ impl Round {
         launches
     }
 
-    /// Up to [`MAX_BLOCKS`] of the legal blocks, from the smallest to the largest.
+    /// A few of the legal blocks, from the smallest to the largest.
     fn blocks(self, facts: &Facts, n: u64, warp_size: u32) -> Vec<[u32; 3]> {
         let kernel = Kernel::from(facts.clone());
         let legal =
             |tier: Vec<_>| Vec::from_iter(tier.into_iter().filter(|it| kernel.forbids(*it, n).is_none()));
         let mut tiers = facts.tiers(warp_size).map(legal);
+        let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
         let mut blocks = match (self, tiers.next().unwrap_or_default()) {
-            (Self::OddBlocks, usual) if usual.is_empty() => {
+            (Self::OtherBlocks, usual) if usual.is_empty() => {
                 tiers.find(|it| !it.is_empty()).unwrap_or_default()
             }
-            (Self::OddBlocks, _) => Vec::new(),
+            (Self::OtherBlocks, usual) => usual.into_iter().filter(|it| it[0].min(it[1]) >= WIDE).collect(),
             (_, usual) => usual,
         };
-        let is_flat = facts.axes.iter().filter(|axis| axis.threads().is_some()).count() < 2;
         blocks.retain(|block| is_flat || block.iter().all(|it| *it <= 32));
-        let count = blocks.len().min(if self == Self::Flush { 2 } else { MAX_BLOCKS });
-        (0..count).map(|at| blocks[at * (blocks.len() - 1) / (count - 1).max(1)]).collect()
+        spread(&blocks, if self == Self::Flush { 2 } else { MAX_BLOCKS })
     }
 
     /// How many blocks run along the first axis on which a block takes one item. Along any other, two do.
@@ -150,6 +151,20 @@ impl Round {
         };
         blocks.iter().filter_map(launch).collect()
     }
+}
+
+/// Up to `most` of the `blocks`, evenly spaced, and one more for each side that only others vary.
+fn spread(blocks: &[[u32; 3]], most: usize) -> Vec<[u32; 3]> {
+    let count = blocks.len().min(most);
+    let mut chosen =
+        Vec::from_iter((0..count).map(|at| blocks[at * (blocks.len() - 1) / (count - 1).max(1)]));
+    for axis in 0..3 {
+        let differs = |it: &&[u32; 3]| it[axis] != blocks[0][axis];
+        if let Some(other) = blocks.iter().find(differs).filter(|_| !chosen.iter().any(|it| differs(&it))) {
+            chosen.insert(1, *other);
+        }
+    }
+    chosen
 }
 
 fn halved(mut launch: Launch, facts: &Facts) -> Launch {

@@ -140,8 +140,14 @@ impl Walker<'_> {
 
     /// Gives a tree reduction, which runs while `guard` holds, a power of two that is large enough. Its
     /// strides are not checked.
-    pub(super) fn require_tree(&mut self, axis: usize, guard: &Guard, place: &str) {
-        self.require(Limit::PowerOfTwo(axis), format!("the tree reduction on {place} needs a power of two"));
+    pub(super) fn require_tree(&mut self, axes: &[usize], guard: &Guard, place: &str) {
+        let Some(&axis) = axes.first() else { return };
+        for &axis in axes {
+            self.require(
+                Limit::PowerOfTwo(axis),
+                format!("the tree reduction on {place} needs a power of two"),
+            );
+        }
         // One that stops early leaves so many values for the code after it.
         let stop = |fact: &Fact| match fact {
             Fact::Negative(gap) if gap.terms().all(|(term, factor)| term.is_empty() || factor == -1.0) => {
@@ -168,13 +174,22 @@ impl Walker<'_> {
             };
             Some((by_thread(&gap), self.in_scalars(&(&by_thread(&gap) - &gap))?.plus(slack)))
         });
-        let shared_out = self
-            .nest
-            .iter()
-            .rfind(|&&id| !is_atomic && self.loops[id].condition & (any(THREAD) | any(STRIDED)) != 0);
-        let step =
-            shared_out.map(|&id| (by_thread(&pointer.offset), pointer.offset.coefficient(Atom::Turn(id))));
-        for (index, count) in Vec::from_iter(picked.chain(step)) {
+        let is_shared_out =
+            |id: &&usize| !is_atomic && self.loops[**id].condition & (any(THREAD) | any(STRIDED)) != 0;
+        let shared_out = self.nest.iter().filter(is_shared_out);
+        let innermost = shared_out.clone().next_back().copied();
+        let step = |index: &Poly, id: usize| (by_thread(index), index.coefficient(Atom::Turn(id)));
+        let mut steps = Vec::new();
+        for &id in shared_out {
+            let mut moved = pointer.indices.iter().filter(|index| index.has(|it| it == Atom::Turn(id)));
+            // A loop along one side of a tile leaves the other to another loop.
+            match (moved.next(), moved.next()) {
+                (Some(only), None) if pointer.indices.len() > 1 => steps.push(step(only, id)),
+                _ if Some(id) == innermost => steps.push(step(&pointer.offset, id)),
+                _ => {}
+            }
+        }
+        for (index, count) in Vec::from_iter(picked.chain(steps)) {
             self.require_range(&index, &count, node);
         }
     }

@@ -249,9 +249,7 @@ impl<'t> Walker<'t> {
             ),
             (None, None) => None,
         };
-        if let Some(axis) = (0..3).find(is_halving) {
-            self.require_tree(axis, guard, &place);
-        }
+        self.require_tree(&Vec::from_iter((0..3).filter(is_halving)), guard, &place);
         if cost.is_none() {
             self.note(format!(
                 "the trip count of the loop on {place} is not known, and is taken to be {UNKNOWN_TRIPS}"

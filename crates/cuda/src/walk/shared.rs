@@ -5,7 +5,7 @@
 use super::{
     Walker,
     dependence::*,
-    staging::Staged,
+    staging::{Staged, is_thread},
     value::{Fact, Pointer},
 };
 use crate::poly::{Atom, Poly};
@@ -51,7 +51,10 @@ impl Shared {
 impl<'t> Walker<'t> {
     pub(super) fn read_shared(&mut self, pointer: &Pointer, node: Node<'t>) -> Poly {
         let spans_block = self.guards.iter().any(|guard| guard.spans_block);
+        let is_gathered = spans_block && self.control(0).bits & LEADER != 0;
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return Poly::default() };
+        // The first thread may do all the combining, with no further store.
+        shared.combined = shared.combined.or(is_gathered.then_some(0));
         shared.spans_block |= spans_block;
         let shared = shared.clone();
         let Some(combined) = shared.combined else {
@@ -99,7 +102,8 @@ impl<'t> Walker<'t> {
         if !is_rewrite {
             self.require_fillers(pointer, is_atomic, node);
         }
-        let origin = self.loaded_by(node);
+        let (origin, indices) = (self.loaded_by(node), self.pinned(&pointer.indices));
+        let filled = indices.iter().map(|it| self.largest(it).filter(|_| it.has(is_thread))).collect();
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
         let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.combined).fold(0, Bits::bitor);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
@@ -112,17 +116,8 @@ impl<'t> Walker<'t> {
             shared.has_atomics |= is_atomic;
             let is_broadcast = value.bits & COMBINED != 0 && index & VARYING == 0;
             shared.spans_block |= (is_atomic && control & LEADER == 0) || is_broadcast;
-        } else if !shared
-            .staged
-            .iter()
-            .any(|it| it.indices == pointer.indices && it.value.sources == value.sources)
-        {
-            shared.staged.push(Staged {
-                indices: pointer.indices.clone(),
-                value: value.clone(),
-                control,
-                origin,
-            });
+        } else if !shared.staged.iter().any(|it| it.indices == indices && it.value.sources == value.sources) {
+            shared.staged.push(Staged { indices, reach: filled, value: value.clone(), control, origin });
         }
     }
 

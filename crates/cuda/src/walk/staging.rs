@@ -1,7 +1,12 @@
 //! Shared memory as a cache: a read is traced back to the global element behind it, which must not depend
 //! on the block.
 
-use super::{Walker, dependence::*, memory::Reference, value::Pointer};
+use super::{
+    Walker,
+    dependence::*,
+    memory::Reference,
+    value::{Fact, Pointer},
+};
 use crate::poly::{Atom, Poly};
 use tree_sitter::Node;
 use warpbook::internal::Limit;
@@ -10,6 +15,8 @@ use warpbook::internal::Limit;
 #[derive(Clone)]
 pub struct Staged {
     pub indices: Vec<Poly>,
+    /// The largest that each of those gets.
+    pub reach: Vec<Option<Poly>>,
     pub value: Dependence,
     /// What reaching it depends on.
     pub control: Bits,
@@ -88,6 +95,25 @@ impl Walker<'_> {
         Some((load.pointer.array, load.pointer.offset.clone()))
     }
 
+    /// The `indices` of a tile's edge, as those of the thread that stores it: where `threadIdx.x == 0`, column 0
+    /// is column `threadIdx.x`.
+    pub(super) fn pinned(&self, indices: &[Poly]) -> Vec<Poly> {
+        let is_unused =
+            |atom: Atom| is_thread(atom) && !indices.iter().any(|index| index.has(|it| it == atom));
+        let pin = self.facts().find_map(|fact| match fact {
+            Fact::Zero(gap) => {
+                Some(gap.scaled(1.0 / gap.coefficient(gap.atoms().find(|it| is_unused(*it))?).constant()?))
+            }
+            Fact::Negative(_) => None,
+        });
+        match (indices, pin) {
+            ([row, column], Some(pin)) if row.has(is_thread) != column.has(is_thread) => {
+                [row, column].map(|it| if it.has(is_thread) { it.clone() } else { it + &pin }).into()
+            }
+            _ => indices.into(),
+        }
+    }
+
     /// Whether a halo fails to continue its tile: it is of other elements, or lies at a fixed distance.
     fn has_seams(&self, staged: &[Staged], read: &[Poly]) -> bool {
         let element = |it: &Staged| {
@@ -137,11 +163,11 @@ impl Walker<'_> {
     ) {
         let stores = behind(staged, is_dynamic, pointer);
         let is_only = |tile: &&&Staged| {
-            tile.indices.len() == pointer.indices.len() && stores.iter().all(|it| it.indices == tile.indices)
+            tile.indices.len() == pointer.indices.len() && stores.iter().all(|it| it.reach == tile.reach)
         };
         let Some(tile) = stores.first().filter(is_only) else { return };
-        for (stored, read) in tile.indices.iter().zip(&pointer.indices).filter(|it| it.0.has(is_thread)) {
-            let excess = self.largest(read).zip(self.last(stored)).map(|(read, stored)| &read - &stored);
+        for (filled, read) in tile.reach.iter().zip(&pointer.indices) {
+            let excess = filled.as_ref().and_then(|filled| Some(&self.largest(read)? - filled));
             let by_sides =
                 |it: &Poly| it.constant().is_none() && it.atoms().all(|it| matches!(it, Atom::Side(_)));
             if let Some(excess) = excess.filter(by_sides).and_then(|it| self.formula(&it)) {

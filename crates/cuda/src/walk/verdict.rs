@@ -39,6 +39,10 @@ impl Store<'_> {
 }
 
 impl<'t> Walker<'t> {
+    fn reduces(&self) -> bool {
+        self.arrays.iter().any(|it| it.shared.as_ref().is_some_and(Shared::is_reduced))
+    }
+
     /// Why a store might differ under another block, where `all` is what any store depends on.
     fn doubt(&self, store: &Store, all: Bits) -> Option<&'static str> {
         let (is_combined, is_leader) = (store.value & COMBINED != 0, store.control & LEADER != 0);
@@ -47,6 +51,8 @@ impl<'t> Walker<'t> {
         // The axes along which the number of blocks changes with their size.
         let covered = (all & any(PLACE)) / PLACE;
         let is_per_block = is_combined && is_leader && store.address & (covered * BLOCK) != 0;
+        // The first thread may start from its own share. A trial must vouch for that, and a fixed block gets none.
+        let is_finished = is_combined && is_leader && self.reduces() && self.by_side(0) != 0;
         let is_shared_out = bits & (any(PLACE) | any(STRIDED) | PARTIAL | LEADER) != 0;
         Some(match () {
             _ if bits & any(THREAD) != 0 => "depends on a thread's place within its block",
@@ -57,7 +63,7 @@ impl<'t> Walker<'t> {
                 "gets one partial result from each block, so the block decides how many there are (if the host combines any number of them, add --partial-results)"
             }
             _ if bits & (covered * (BLOCK | BLOCKS)) != 0 => "depends on which block a thread is in",
-            _ if bits & PARTIAL != 0 && (!store.is_atomic || is_leader) => {
+            _ if bits & PARTIAL != 0 && (!store.is_atomic || is_leader) && !is_finished => {
                 "gets what one thread gathered, which depends on how many share the loop"
             }
             _ if is_leader && !is_combined && (covered != 0 || bits & any(STRIDED) != 0) => {
@@ -124,10 +130,13 @@ impl<'t> Walker<'t> {
         let (references, has_barrier) = (&self.record.references, !self.record.barriers.is_zero());
         let is_shared = |it: &Reference| self.arrays[it.pointer.array].shared.is_some();
         let is_handed = |load: &&Reference| {
-            let is_common = is_shared(load) && !self.varies(&load.pointer.offset);
+            let picks_others = |fact: &Fact| {
+                !load.facts.contains(fact) && self.depends(fact.gap()).bits & (any(THREAD) | LANE) != 0
+            };
             let is_elsewhere = |it: &Reference| {
                 it.pointer.array == load.pointer.array
-                    && (it.pointer.offset != load.pointer.offset || (is_common && it.facts != load.facts))
+                    && (it.pointer.offset != load.pointer.offset
+                        || (is_shared(load) && it.facts.iter().any(picks_others)))
             };
             load.loads && references.iter().any(|it| it.stores && is_elsewhere(it))
         };
@@ -215,7 +224,7 @@ impl<'t> Walker<'t> {
         let needs_trial = all & any(STRIDED) != 0
             || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
             || accesses.iter().any(|it| it.is_shared || it.is_atomic);
-        let reduces = self.arrays.iter().any(|it| it.shared.as_ref().is_some_and(Shared::is_reduced));
+        let reduces = self.reduces();
         let facts = Facts {
             axes: [x.0, y.0, z.0],
             other_extents: [x.1, y.1, z.1],

@@ -1,6 +1,6 @@
 //! A search for wrong advice: each kernel is edited at one token, and run under blocks that are still allowed.
 
-use super::emulated::{KERNELS, emulate, free_names, legal_launches, sizes};
+use super::emulated::{KERNELS, blocks_agree, emulate, free_names, legal_launches, sizes};
 use std::{collections::BTreeSet, sync::Mutex, thread};
 use warpbook_cuda::Source;
 
@@ -42,10 +42,7 @@ fn agrees(name: &str, code: &str) -> Option<bool> {
     all.get(1)?;
     // The largest blocks take the emulator longest, and seldom show anything new.
     let runs = BTreeSet::from([0, 1, 2, all.len() / 2]).into_iter().filter_map(|at| all.get(at).cloned());
-    let sums = emulate(&Vec::from_iter(runs), code, include_str!("edited.h")).ok()?;
-    let result = |twice: &[String]| twice[0].parse::<u64>().ok().filter(|_| twice[0] == twice[1]);
-    let results = BTreeSet::from_iter(sums.chunks(2).map(result));
-    (results.last() > Some(&Some(0))).then_some(results.len() == 1)
+    blocks_agree(&emulate(&Vec::from_iter(runs), code, include_str!("edited.h")).ok()?)
 }
 
 #[test]

@@ -59,6 +59,13 @@ pub fn emulate(runs: &[Run], code: &str, more: &str) -> Result<Vec<String>, Stri
     execute(runs, &header, &code.replace("extern __shared__ int pool[];", ""), &compiler)
 }
 
+/// Whether launches that each ran twice, under `edited.h`, agree. `None` if none of them is sound.
+pub fn blocks_agree(sums: &[String]) -> Option<bool> {
+    let result = |twice: &[String]| twice[0].parse::<u64>().ok().filter(|_| twice[0] == twice[1]);
+    let results = BTreeSet::from_iter(sums.chunks(2).map(result));
+    (results.last() > Some(&Some(0))).then_some(results.len() == 1)
+}
+
 /// A size that some blocks divide, and one that they do not.
 pub fn sizes(name: &str) -> [u64; 2] {
     if DIVIDING.contains(&name) { [192, 100] } else { [32, 45] }

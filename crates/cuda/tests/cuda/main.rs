@@ -1,8 +1,10 @@
 //! Reading kernels written for these tests. One binary, because each links polars.
 
 mod attributes;
+mod cooperating;
 mod edited;
 mod emulated;
+mod exchanges;
 mod expressions;
 mod extremes;
 mod grids;

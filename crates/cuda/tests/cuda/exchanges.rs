@@ -1,0 +1,183 @@
+//! Pairs of kernels whose threads hand each other values: one is free, and its twin suits only some blocks.
+
+use super::{advise, assert_has, cell, widths};
+use warpbook_cuda::Source;
+
+/// A kernel `k` over `in`, with `s` to share and `v` to gather in.
+fn sharing(element: &str, body: &str) -> Source {
+    Source::new(&format!(
+        "__global__ void k(const {element} *in, int *out, int n) {{
+             __shared__ int s[256];
+             int t = threadIdx.x, side = blockDim.x, i = blockIdx.x * side + t, v = 0;
+             {body}
+         }}"
+    ))
+}
+
+fn matrix(body: &str) -> Source {
+    Source::new(&format!(
+        "#define AT(r, c) ((r) < n && (c) < n ? in[(r) * n + (c)] : 0)
+         __global__ void k(const int *in, int *out, int n) {{
+             __shared__ int a[34][34], b[34][34], s[1024];
+             int tx = threadIdx.x, ty = threadIdx.y, w = blockDim.x, h = blockDim.y;
+             int x = blockIdx.x * w + tx, y = blockIdx.y * h + ty, v = 0;
+             {body}
+         }}"
+    ))
+}
+
+#[track_caller]
+fn assert_free(source: &Source) {
+    assert_eq!(cell(source, "k", 1024, "status"), "advised", "{}", advise(source, "k", 1024));
+}
+
+#[track_caller]
+fn assert_refused(source: &Source, cause: &str) {
+    assert_eq!(cell(source, "k", 1024, "status"), "no advice", "{}", advise(source, "k", 1024));
+    assert_has(cell(source, "k", 1024, "reason"), cause);
+}
+
+fn allows(source: &Source, block: [u32; 3], n: u64) -> bool {
+    source.kernel("k").unwrap().forbids(block, n).is_none()
+}
+
+#[test]
+fn a_count_of_rare_values_is_tried_on_such_values() {
+    let count = |element, test: &str, first: &str| {
+        let body = format!(
+            "if (i < n) {{ {test} v = 1; }}
+             s[t] = v;
+             for (int h = {first}; h > 0; h /= 2) {{
+                 __syncthreads();
+                 if (t < h && t + h < side) s[t] += s[t + h];
+             }}
+             if (t == 0) atomicAdd(out, s[0]);"
+        );
+        sharing(element, &body)
+    };
+    for (element, test) in [
+        ("int", "if (in[i] > 5000)"),
+        ("int", "if (in[i] == -1)"),
+        ("int", "if (in[i] == in[i + n] && in[i] == in[i + 2 * n])"),
+        ("int", "switch (in[i]) { case 4096: v = 1; } if (v)"),
+        ("float", "if (in[i] < 0)"),
+        ("float", "if (fabsf(in[i]) < 1e-6f)"),
+        ("float", "if (!in[i])"),
+        ("float", "if (in[i]) ; else"),
+        ("unsigned char", "if (in[i] >= 200)"),
+        ("char", r"if (in[i] == '\n' && in[i + 1] == '#')"),
+    ] {
+        assert_free(&count(element, test, "side / 2"));
+        assert_refused(&count(element, test, "64"), "left different values in out[0]");
+    }
+    assert_refused(&count("int", "if (in[i] > 5000)", "64"), "where inputs were near 5000");
+}
+
+#[test]
+fn the_first_thread_may_finish_a_sum_if_it_takes_each_value_once() {
+    for gather in ["if (i < n) v = in[i];", "for (int j = i; j < n; j += side * gridDim.x) v += in[j];"] {
+        let from = |first: u32| {
+            let finish = format!("for (int c = {first}; c < side; c++) v += s[c]; atomicAdd(out, v);");
+            sharing("int", &format!("{gather} s[t] = v; __syncthreads(); if (t == 0) {{ {finish} }}"))
+        };
+        assert_free(&from(1));
+        assert_refused(&from(0), "left different values in out[0]");
+        assert_refused(&from(2), "left different values in out[0]");
+    }
+}
+
+#[test]
+fn a_value_stays_tied_as_it_passes_from_one_shared_array_to_another() {
+    let flag = |first: &str| {
+        let body = format!(
+            "for (int j = t; j < n; j += side) v = max(v, in[j] % 2 + {first});
+             s[t] = v;
+             for (int h = side / 2; h > 0; h /= 2) {{ __syncthreads(); if (t < h) s[t] = max(s[t], s[t + h]); }}
+             __shared__ int all;
+             if (t == 0) all = s[0];
+             __syncthreads();
+             for (int j = t; j < n; j += side) out[j] = all;"
+        );
+        sharing("int", &body)
+    };
+    assert_free(&flag("(j == 5000)"));
+    assert_refused(&flag("(j == 5000 + side)"), "depends on");
+}
+
+#[test]
+fn what_chosen_threads_store_needs_a_barrier_even_within_a_warp() {
+    let with = |barrier| {
+        sharing("int", &format!("if (t % 32 == 0) s[0] = in[0]; {barrier} if (i < n) out[i] = s[0];"))
+    };
+    assert_free(&with("__syncthreads();"));
+    assert_refused(&with(""), "with no barrier");
+}
+
+/// A loop over tiles up to `end`, each of which is loaded by `load` and then used by `turn`.
+fn tiles(end: &str, load: &str, turn: &str) -> Source {
+    let body = format!(
+        "for (int k = 0; k < {end}; k += side) {{
+             s[t] = {load};
+             __syncthreads();
+             for (int c = 0; c < side; c++) {turn}
+             __syncthreads();
+         }}
+         if (i < n) out[i] = v;"
+    );
+    sharing("int", &body)
+}
+
+#[test]
+fn tiles_end_where_their_loop_does_and_are_read_whole() {
+    assert_eq!(widths(&tiles("128", "in[min(k + t, n - 1)]", "v += s[c];"), 1000), [32.0, 64.0, 128.0]);
+    let padded = "k + t < n ? in[k + t] : 0";
+    assert_free(&tiles("n", padded, "if (s[c] * s[c] > 1e8) v++;"));
+    assert_refused(&tiles("n", padded, "if (s[c] * s[c] > 1e8) { v++; break; }"), "leaves a tile early");
+}
+
+#[test]
+fn a_halo_may_be_loaded_by_the_edges_or_in_strides() {
+    let stencil = |fill: &str| {
+        matrix(&format!(
+            "{fill} __syncthreads(); if (x < n && y < n) out[y * n + x] = a[ty + 1][tx] + a[ty][tx + 1];"
+        ))
+    };
+    let edges = "a[ty + 1][tx + 1] = AT(y + 1, x + 1); if (tx == 0) a[ty + 1][0] = AT(y + 1, x); if (ty == 0) a[0][tx + 1] = AT(y, x + 1);";
+    assert_free(&stencil(edges));
+    assert_refused(&stencil(&edges.replace("AT(y + 1, x)", "AT(y + 1, x + 1)")), "depends on");
+
+    let strides = "for (int r = ty; r < h + 2; r += h) for (int c = tx; c < w + 2; c += w) a[r][c] = AT(y - ty + r, x - tx + c);";
+    assert!([[32, 8, 1], [8, 32, 1]].iter().all(|it| allows(&stencil(strides), *it, 64)));
+    let narrow = stencil(&strides.replace("c < w + 2", "c < 18"));
+    assert!(allows(&narrow, [16, 8, 1], 64) && !allows(&narrow, [32, 8, 1], 64));
+}
+
+#[test]
+fn a_block_fills_as_many_rows_of_a_tile_as_it_reads() {
+    let product = matrix(
+        "for (int k = 0; k < n; k += w) {
+             a[ty][tx] = AT(y, k + tx);
+             if (x < n && k + ty < n) b[ty][tx] = in[(k + ty) * n + x];
+             __syncthreads();
+             for (int c = 0; c < w; c++) v += a[ty][c] * b[c][tx];
+             __syncthreads();
+         }
+         if (x < n && y < n) out[y * n + x] = v;",
+    );
+    assert!(allows(&product, [16, 16, 1], 64));
+    assert_has(
+        product.kernel("k").unwrap().forbids([32, 1, 1], 64).unwrap(),
+        "read no more of b than the block fills",
+    );
+}
+
+#[test]
+fn a_tree_over_a_whole_block_needs_a_power_of_two_along_each_side() {
+    let sum = matrix(
+        "int t = ty * w + tx;
+         s[t] = in[y * n + x];
+         for (int half = w * h / 2; half > 0; half /= 2) { __syncthreads(); if (t < half) s[t] += s[t + half]; }
+         if (tx == 0 && ty == 0) atomicAdd(out, s[0]);",
+    );
+    assert!(allows(&sum, [8, 8, 1], 48) && !allows(&sum, [8, 6, 1], 48));
+}

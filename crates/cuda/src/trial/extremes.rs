@@ -55,13 +55,19 @@ impl<'a, 't> Subject<'a, 't> {
     }
 
     /// How the blocks disagree once inputs lie on both sides of the thresholds that a `probe` met.
-    fn unsound_filter(self, facts: &Facts, probe: &Machine) -> Option<String> {
+    fn unsound_filter(self, facts: &Facts, probe: &Machine, reduces: bool) -> Option<String> {
         let known = &probe.contests.as_ref()?.thresholds;
         let first = known.first()?;
         let further = self.run(facts, probe.launch, Input::Mixed(known), PROBE_FUEL).1.contests?;
-        [Round::Small, Round::Large].into_iter().find_map(|round| {
-            let launches = round.launches(facts, self.source.warp_size);
-            match self.compare(facts, &launches, Input::Around(&further.thresholds), round.fuel()) {
+        let around = Input::Around(&further.thresholds);
+        let mut runs = vec![(Round::Small, around)];
+        if reduces || facts.accesses.iter().any(|it| it.is_atomic) {
+            // A flag that any element can raise shows a dropped one only if no other raises it.
+            let rare = (0..3).map(|usual| Input::Rare(*first, usual));
+            runs.extend([around].into_iter().chain(rare).map(|input| (Round::Large, input)));
+        }
+        runs.into_iter().find_map(|(round, input)| {
+            match self.compare(facts, &round.launches(facts, self.source.warp_size), input, round.fuel()) {
                 Err(Stop::Unsafe(why)) => Some(format!("{why}, where inputs were near {first}")),
                 _ => None,
             }
@@ -69,7 +75,7 @@ impl<'a, 't> Subject<'a, 't> {
     }
 
     /// How the blocks disagree on input that coarse runs lack, if the kernel compares its input with anything.
-    pub(super) fn hidden_fault(self, facts: &Facts) -> Option<String> {
+    pub(super) fn hidden_fault(self, facts: &Facts, reduces: bool) -> Option<String> {
         // One short run is all that it costs to find that the kernel does not.
         let small = Round::Small.launches(facts, self.source.warp_size);
         let probe = self.finished(facts, small.first()?, Input::Distinct, PROBE_FUEL)?;
@@ -81,7 +87,7 @@ impl<'a, 't> Subject<'a, 't> {
                 self.unsound_extreme(facts, &first, &overhung[1..], true)
             })
         };
-        (!contests.is_empty()).then(extreme).flatten().or_else(|| self.unsound_filter(facts, &probe))
+        (!contests.is_empty()).then(extreme).flatten().or_else(|| self.unsound_filter(facts, &probe, reduces))
     }
 
     /// How `others` disagree with the `first` run, which had distinct input, or with it on `rare` input.

@@ -28,6 +28,8 @@ pub enum Input<'a> {
     Far(f64),
     /// Values at these thresholds, and just to either side.
     Around(&'a [f64]),
+    /// Values just below a threshold, at it or just above it (0, 1 or 2), but for one of each other kind.
+    Rare(f64, u64),
     /// Half at these thresholds and half distinct, to reach a test that stands behind another.
     Mixed(&'a [f64]),
 }
@@ -48,18 +50,26 @@ impl Input<'_> {
         let margin = if matches!(self, Self::Tied) { LEVELS / 8 } else { 0 };
         let (coarse, fine) = ((draw % 1000) as f64, (draw % LEVELS).clamp(margin, LEVELS - margin) as f64);
         let share = fine / LEVELS as f64;
-        let near = |all: &[f64], side: f64| match (class, all[(draw / 3) as usize % all.len()]) {
-            (Class::Integer, threshold) => Whole::new(bytes, sign).saturate(threshold + side),
-            (_, 0.0) => side * share,
-            (_, threshold) => threshold * (1.0 + side * share / 64.0),
+        let near = |all: &[f64], side: u64| {
+            let (threshold, side) = (all[(draw / 3) as usize % all.len()], (side % 3) as f64 - 1.0);
+            match class {
+                Class::Integer => Whole::new(bytes, sign).saturate(threshold + side),
+                _ => threshold + side * share * if threshold == 0.0 { 1.0 } else { threshold.abs() / 64.0 },
+            }
         };
         let value = match (self, class) {
             _ if sign == Sign::Boolean => coarse % 2.0,
             (Self::Coarse, Class::Integer) if bytes == 1 => coarse % 128.0,
             (Self::Coarse, Class::Integer) => coarse,
             (Self::Coarse, _) => 0.5 + coarse / 1024.0,
-            (Self::Around(all), _) => near(all, (draw % 3) as f64 - 1.0),
-            (Self::Mixed(all), _) if share < 0.5 => near(all, 0.0),
+            (Self::Around(all), _) => near(all, draw),
+            // These go to the last thread of most blocks, which is the likeliest to be left out.
+            (Self::Rare(threshold, usual), _) => match offset / i64::from(bytes.max(1)) {
+                511 => near(&[threshold], usual + 1),
+                1023 => near(&[threshold], usual + 2),
+                _ => near(&[threshold], usual),
+            },
+            (Self::Mixed(all), _) if share < 0.5 => near(all, 1),
             (Self::Far(side), _) if side > 0.0 || sign == Sign::Signed => {
                 let top = match class {
                     Class::Integer => Whole::new(bytes, sign).saturate(FAR),

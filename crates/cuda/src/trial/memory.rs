@@ -123,6 +123,13 @@ impl<'a> Memory<'a> {
         };
         let (element, space) = ((of.bytes, of.class, of.sign), array.space);
         let initial = || match space {
+            // A made-up start could hide all that a maximum or a flag is given, where the host's would not.
+            Space::Global
+                if let Access::Atomic(combine, operand) = access
+                    && combine(3.0, 3.0) == 3.0 =>
+            {
+                operand
+            }
             Space::Global => self.input.at(array.identity, offset, element),
             _ => self.input.unset(offset / i64::from(element.0.max(1)) + i64::from(owner), self.block_size),
         };

@@ -158,6 +158,6 @@ impl<'a, 't> Subject<'a, 't> {
             }
             facts.notes.push(untried);
         }
-        self.hidden_fault(facts)
+        self.hidden_fault(facts, reduces)
     }
 }

@@ -42,6 +42,11 @@ impl Shared {
         }
     }
 
+    /// What all that has been combined in it depends on, if anything has.
+    fn inputs(&self) -> Option<Bits> {
+        Some(self.staged.iter().fold(self.combined?, |bits, it| bits | it.value.bits))
+    }
+
     /// Whether threads combine values in it by an order of their own, which may well suit one block only.
     pub fn is_reduced(&self) -> bool {
         self.combined.is_some() && !self.has_atomics
@@ -57,7 +62,7 @@ impl<'t> Walker<'t> {
         shared.combined = shared.combined.or(is_gathered.then_some(0));
         shared.spans_block |= spans_block;
         let shared = shared.clone();
-        let Some(combined) = shared.combined else {
+        let Some(inputs) = shared.inputs() else {
             self.require_filled(&shared.staged, shared.is_dynamic, pointer, node);
             return self.irregular(self.look_up(&shared.staged, shared.is_dynamic, pointer));
         };
@@ -79,7 +84,6 @@ impl<'t> Walker<'t> {
         let cleared =
             if shared.has_atomics && shared.staged.iter().any(is_cleared_by_all) { THREAD } else { 0 };
         let uneven = if self.depends(&pointer.offset).bits & (any(THREAD) | LANE) != 0 { UNEVEN } else { 0 };
-        let inputs = shared.staged.iter().fold(combined, |bits, it| bits | it.value.bits);
         self.irregular(Dependence::of(
             inputs & !(PARTIAL | any(STRIDED) | WARP | LANE | UNEVEN)
                 | COMBINED
@@ -105,7 +109,7 @@ impl<'t> Walker<'t> {
         let (origin, indices) = (self.loaded_by(node), self.pinned(&pointer.indices));
         let filled = indices.iter().map(|it| self.largest(it).filter(|_| it.has(is_thread))).collect();
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
-        let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.combined).fold(0, Bits::bitor);
+        let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.inputs()).fold(0, Bits::bitor);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
         shared.reach.extend(reach.filter(|it| !shared.reach.contains(it)));
         if is_combining {

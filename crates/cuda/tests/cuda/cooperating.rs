@@ -127,8 +127,8 @@ fn few_of_many_more_get_wrong_advice() {
     let is_worse = |family: &Family| {
         let half = |first: u64| Vec::from_iter((first..first + 50).flat_map(|seed| family.advised(seed)));
         let all = thread::scope(|scope| {
-            let other = scope.spawn(|| half(1050));
-            [half(1000), other.join().unwrap()].concat()
+            let other = scope.spawn(|| half(2050));
+            [half(2000), other.join().unwrap()].concat()
         });
         let wrong = Vec::from_iter(all.iter().filter(|it| !it.1));
         println!("{}: of 5,000 kernels, {} advised, {} wrongly", family.name, all.len(), wrong.len());

@@ -74,6 +74,22 @@ fn a_count_of_rare_values_is_tried_on_such_values() {
 }
 
 #[test]
+fn a_flag_is_tried_with_one_element_to_raise_it() {
+    for test in ["in[i] > 2", "in[i] < -2", "in[i] == 7", "in[i] != 0"] {
+        let flag = |first: &str| {
+            let body = format!(
+                "s[t] = i < n && {test};
+                 for (int h = {first}; h > 0; h /= 2) {{ __syncthreads(); if (t < h && t + h < side) s[t] |= s[t + h]; }}
+                 if (t == 0) atomicOr(out, s[0]);"
+            );
+            sharing("float", &body)
+        };
+        assert_free(&flag("side / 2"));
+        assert_refused(&flag("64"), "left different values in out[0]");
+    }
+}
+
+#[test]
 fn the_first_thread_may_finish_a_sum_if_it_takes_each_value_once() {
     for gather in ["if (i < n) v = in[i];", "for (int j = i; j < n; j += side * gridDim.x) v += in[j];"] {
         let from = |first: u32| {

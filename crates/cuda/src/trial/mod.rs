@@ -18,6 +18,7 @@ mod memory;
 mod plan;
 mod statement;
 mod structure;
+mod thresholds;
 mod value;
 
 use crate::{Source, launch::Argument, unit::Unit};
@@ -29,6 +30,7 @@ use warpbook::internal::{Facts, shape};
 
 /// The operations allowed in a round, over all threads and blocks.
 const FUEL: usize = 12_000_000;
+const PROBE_FUEL: usize = FUEL / 16;
 
 /// A kernel with one set of template arguments.
 #[derive(Clone, Copy)]
@@ -158,6 +160,10 @@ impl<'a, 't> Subject<'a, 't> {
             }
             facts.notes.push(untried);
         }
-        self.hidden_fault(facts, reduces)
+        // One short run is all that it costs to find that the kernel compares its input with nothing.
+        let launches = Round::Small.launches(facts, self.source.warp_size);
+        let (smallest, others) = launches.split_first()?;
+        let probe = self.finished(facts, smallest, Input::Distinct, PROBE_FUEL)?;
+        self.unsound_extreme(facts, &probe, others).or_else(|| self.unsound_filter(facts, &probe, reduces))
     }
 }

@@ -13,6 +13,7 @@ const MEDIUM: &[u64] = &[141, 256];
 const FLUSH: &[u64] = &[32];
 const OVERHUNG: u64 = 1024;
 const MAX_BLOCKS: usize = 6;
+/// The shortest side of a wide block.
 const WIDE: u32 = 8;
 /// The most threads in one run.
 const MAX_THREADS: u64 = 1 << 14;

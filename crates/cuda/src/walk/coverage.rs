@@ -125,7 +125,8 @@ impl Walker<'_> {
         };
         // An index that is clamped moves too, and repeats an element past the end.
         let moves = |it: &&Reference| {
-            self.depends(&it.pointer.offset).sources.iter().any(|it| it.has(|at| at == Atom::Turn(id)))
+            let offset = &it.pointer.offset;
+            self.depends(offset).sources.iter().chain([offset]).any(|it| it.has(|at| at == Atom::Turn(id)))
         };
         let mut moving = self.record.references[first..].iter().filter(moves).peekable();
         if !(rounds_up && moving.peek().is_some() && moving.all(is_guarded)) {

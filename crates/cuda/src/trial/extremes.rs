@@ -20,18 +20,7 @@ impl Machine<'_, '_> {
     }
 }
 
-impl<'a, 't> Subject<'a, 't> {
-    pub(super) fn finished(
-        self,
-        facts: &'a Facts,
-        launch: &'a Launch,
-        input: Input<'a>,
-        fuel: usize,
-    ) -> Option<Machine<'a, 't>> {
-        let (outcome, machine) = self.run(facts, launch, input, fuel);
-        outcome.ok().map(|()| machine)
-    }
-
+impl<'t> Subject<'_, 't> {
     /// How two launches differ on `input`.
     fn differ_on(self, facts: &Facts, [a, b]: [&Launch; 2], input: Input) -> Option<String> {
         let run = |launch| self.finished(facts, launch, input, RUN_FUEL);

@@ -57,6 +57,17 @@ impl<'a, 't> Subject<'a, 't> {
         (machine.enter_kernel(), machine)
     }
 
+    fn finished(
+        self,
+        facts: &'a Facts,
+        launch: &'a Launch,
+        input: Input<'a>,
+        fuel: usize,
+    ) -> Option<Machine<'a, 't>> {
+        let (outcome, machine) = self.run(facts, launch, input, fuel);
+        outcome.ok().map(|()| machine)
+    }
+
     /// How two finished runs differ.
     fn disagreement(self, facts: &Facts, runs: [&Machine<'_, 't>; 2]) -> Option<String> {
         let is_partial =
@@ -164,6 +175,7 @@ impl<'a, 't> Subject<'a, 't> {
         let launches = Round::Small.launches(facts, self.source.warp_size);
         let (smallest, others) = launches.split_first()?;
         let probe = self.finished(facts, smallest, Input::Distinct, PROBE_FUEL)?;
-        self.unsound_extreme(facts, &probe, others).or_else(|| self.unsound_filter(facts, &probe, reduces))
+        self.unsound_extreme(facts, &probe, others)
+            .or_else(|| self.unsound_filter(facts, &probe, &launches, reduces))
     }
 }

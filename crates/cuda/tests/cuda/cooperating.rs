@@ -79,10 +79,10 @@ impl Random {
 }
 
 /// For each kernel that has a choice of blocks and runs under one of them, whether they agree at every size.
-fn verdicts(bodies: &[impl AsRef<str>], sizes: [u64; 3]) -> Vec<Option<bool>> {
+fn verdicts(bodies: &[String], sizes: [u64; 3]) -> Vec<Option<bool>> {
     let (mut code, mut groups) = (HELPERS.to_owned(), Vec::new());
     for (at, body) in bodies.iter().enumerate() {
-        let kernel = kernel(at, body.as_ref());
+        let kernel = kernel(at, body);
         let source = Source::new(&[HELPERS, &kernel].concat());
         let sample = |all: Vec<Run>| Vec::from_iter(all.iter().step_by(1 + all.len() / 7).cloned());
         let launches = sizes.map(|n| (at, sample(legal_launches(&source, &format!("k{at}"), n))));

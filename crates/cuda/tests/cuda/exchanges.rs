@@ -1,6 +1,6 @@
 //! Pairs of kernels whose threads hand each other values: one is free, and its twin suits only some blocks.
 
-use super::{advise, assert_has, cell, widths};
+use super::{advise, assert_advised, assert_has, cell, widths};
 use warpbook_cuda::Source;
 
 /// A kernel `k` over `in`, with `s` to share and `v` to gather in.
@@ -28,7 +28,7 @@ fn matrix(body: &str) -> Source {
 
 #[track_caller]
 fn assert_free(source: &Source) {
-    assert_eq!(cell(source, "k", 1024, "status"), "advised", "{}", advise(source, "k", 1024));
+    assert_advised(source, "k", 1024);
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! Faults in a maximum or minimum, whose output shows them only on rare input.
 
-use super::{advise, assert_has, cell};
+use super::{assert_advised, assert_has, cell};
 use warpbook_cuda::Source;
 
 /// Made-up input follows from where an array is declared, so each kernel is tried at several places.
@@ -10,7 +10,7 @@ fn copies(code: &str) -> impl Iterator<Item = Source> {
 
 fn assert_free(code: &str) {
     for source in copies(code) {
-        assert_eq!(cell(&source, "k", 1024, "status"), "advised", "{}", advise(&source, "k", 1024));
+        assert_advised(&source, "k", 1024);
     }
 }
 

@@ -85,6 +85,11 @@ fn widths(source: &Source, n: u64) -> Vec<f64> {
 }
 
 #[track_caller]
+fn assert_advised(source: &Source, name: &str, n: u64) {
+    assert_eq!(cell(source, name, n, "status"), "advised", "{}", advise(source, name, n));
+}
+
+#[track_caller]
 fn assert_has(text: impl ToString, expected: &str) {
     assert!(text.to_string().contains(expected), "{:?} lacks {expected:?}", text.to_string());
 }

@@ -1,7 +1,7 @@
 //! What the trial run of a kernel's blocks finds, and what it says when it cannot run.
 
 use super::{
-    advise, assert_has, cell,
+    advise, assert_advised, assert_has, cell,
     emulated::{alone, emulate, free_names},
 };
 use warpbook_cuda::Source;
@@ -39,7 +39,7 @@ fn assert_computes(helpers: &str, cases: &[(&str, i32)]) {
         assert_eq!(sums[2 * at], sums[2 * at + 1], "C++ gives another value for {code}");
         let [right, wrong] = [0, 1].map(|off| Source::new(&(helpers.to_owned() + &kernel(at, off))));
         let name = format!("k{at}");
-        assert_eq!(cell(&right, &name, 128, "status"), "advised", "{}", advise(&right, &name, 128));
+        assert_advised(&right, &name, 128);
         assert_has(cell(&wrong, &name, 128, "reason"), "left different values in out[0]");
     }
 }
@@ -152,7 +152,7 @@ fn a_size_whose_threads_an_int_cannot_count_is_not_tried() {
              if (i < a * b * c * d) atomicAdd(out, in[i]);
          }",
     );
-    assert_eq!(cell(&source, "k", 128, "status"), "advised", "{}", advise(&source, "k", 128));
+    assert_advised(&source, "k", 128);
     assert!(!advise(&source, "k", 128).to_string().contains(UNTRIED));
 }
 

@@ -9,15 +9,17 @@
 //! use warpbook::prelude::*;
 //! use warpbook_cuda::Source;
 //!
+//! let device = Device::named("rtx 4070")?;
 //! let kernel = Source::new(
 //!     "__global__ void scale(float *a, int n) {
 //!          int row = blockIdx.y * blockDim.y + threadIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
 //!          if (row < n && column < n) a[row * n + column] *= 2;
 //!      }",
 //! )
+//! .target(&device)
 //! .kernel("scale")?;
 //! assert_eq!(kernel.accesses()?.strings("stride_y")?, ["n"]);
-//! let advice = Advisor::shipped().advise(&kernel, &Device::named("rtx 4070")?)?;
+//! let advice = Advisor::shipped().advise(&kernel, &device)?;
 //! assert!(advice.block().is_some_and(|[x, _, _]| x >= 16));
 //! # Ok::<(), Error>(())
 //! ```
@@ -41,7 +43,7 @@ mod unit;
 mod walk;
 mod whole;
 
-use preprocess::Expanded;
+use preprocess::{Expanded, Target};
 use std::path::{Path, PathBuf};
 use tree_sitter::{Node, Parser, Tree};
 use unit::Unit;
@@ -61,7 +63,7 @@ pub struct Source {
     sizes: Vec<String>,
     arguments: Vec<(String, i64)>,
     takes_partial_results: bool,
-    warp_size: u32,
+    target: Target,
     log: Option<Table>,
 }
 
@@ -76,7 +78,7 @@ impl Source {
             sizes: Vec::new(),
             arguments: Vec::new(),
             takes_partial_results: false,
-            warp_size: 32,
+            target: Target::default(),
             log: None,
         }
     }
@@ -115,9 +117,10 @@ impl Source {
         Self { takes_partial_results: true, ..self }
     }
 
-    /// Reads it as it would be compiled for `device`, which sets `warpSize`. The default is 32.
+    /// Reads it as it would be compiled for `device`, which sets `warpSize` and macros such as `__CUDA_ARCH__`
+    /// or `__HIP_PLATFORM_AMD__`. The default is compute capability 8.0.
     pub fn target(self, device: &Device) -> Self {
-        Self { warp_size: device.architecture().map_or(32, |limits| limits.warp_size()), ..self }
+        Self { target: Target(device.architecture().ok()), ..self }
     }
 
     /// Every kernel, with one for each set of template arguments that the source launches it with.

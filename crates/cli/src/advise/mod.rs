@@ -158,7 +158,6 @@ impl Reading {
 impl Options {
     /// `source` with real register counts, if they can be had.
     fn with_registers(&self, source: Source, device: Option<&Device>) -> warpbook::Result<Source> {
-        let source = device.into_iter().fold(source, Source::target);
         let nvcc = env::split_paths(&env::var_os("PATH").unwrap_or_default())
             .map(|dir| dir.join("nvcc"))
             .find(|it| it.is_file());
@@ -177,8 +176,12 @@ impl Options {
     }
 
     fn kernels(&self, device: Option<&Device>) -> Result<Vec<Kernel>> {
-        let mut kernels =
-            self.reading.kernels(&self.sources, |source| self.with_registers(source, device))?;
+        let prepare = |source| {
+            let source = device.into_iter().fold(source, Source::target);
+            let only_reads = matches!(self.show, Some(Show::Features | Show::Counts));
+            self.with_registers(source, device.filter(|_| !only_reads))
+        };
+        let mut kernels = self.reading.kernels(&self.sources, prepare)?;
         if let Some(name) = &self.kernel {
             let names: Vec<_> = kernels.iter().map(|kernel| kernel.name().to_owned()).collect();
             kernels.retain(|kernel| kernel.name() == name || kernel.name().split('<').next() == Some(name));
@@ -196,7 +199,7 @@ pub fn advise(options: &Options) -> Result<()> {
     if let Some(show @ (Show::Features | Show::Counts)) = options.show {
         let (mut tables, table) =
             (Vec::new(), if show == Show::Features { Kernel::features } else { Kernel::counts });
-        for kernel in options.kernels(None)? {
+        for kernel in options.kernels(options.device.optional()?.as_ref())? {
             match table(&kernel)? {
                 rows if !rows.is_empty() && rows.columns().len() > 1 => tables.push(rows),
                 _ => note(&format!(

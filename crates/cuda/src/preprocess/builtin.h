@@ -1,11 +1,6 @@
 // What a compiler or its headers would define, as far as reading a kernel needs it.
 #define __cplusplus 201703L
 #define __linux__ 1
-#define __NVCC__ 1
-#define __CUDACC__ 1
-#define __CUDACC_VER_MAJOR__ 12
-#define __CUDA_ARCH__ 800
-#define CUDART_VERSION 12000
 #define __FILE__ ""
 
 // Annotations that the grammar does not know, or knows in only some positions.

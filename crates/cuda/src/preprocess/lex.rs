@@ -116,6 +116,20 @@ pub fn lines(text: &str, file: usize) -> Result<Vec<Vec<Token>>, usize> {
     Ok(lines)
 }
 
+/// The value of a literal of one byte. A `char` is taken to be signed, as on x86.
+pub fn character(text: &str) -> Option<i8> {
+    let inside = text.strip_prefix('\'')?.strip_suffix('\'')?;
+    match inside.as_bytes() {
+        [code] | [b'\\', code @ (b'\\' | b'\'' | b'"' | b'?')] => Some(*code),
+        [b'\\', b'x', ..] => u8::from_str_radix(&inside[2..], 16).ok(),
+        [b'\\', b'0'..=b'7', ..] => u8::from_str_radix(&inside[1..], 8).ok(),
+        // These are in the order of their codes.
+        [b'\\', letter] => b"abtnvfr".iter().position(|it| it == letter).map(|at| 7 + at as u8),
+        _ => None,
+    }
+    .map(u8::cast_signed)
+}
+
 /// The value of an integer literal in any base, with any suffix.
 pub fn integer(text: &str) -> Option<i64> {
     let text = text.replace('\'', "").to_lowercase();

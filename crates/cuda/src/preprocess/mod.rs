@@ -1,14 +1,18 @@
 //! The C preprocessor, which tree-sitter lacks. It remembers where each token came from, and which
 //! numbers are macros, so that advice can name the macro to change.
 
+mod branch;
 mod condition;
 mod expand;
+mod headers;
 mod lex;
 mod output;
+mod target;
 
 pub use condition::fold;
-pub use lex::{integer, is_word};
+pub use lex::{character, integer, is_word};
 pub use output::{Expanded, Origin};
+pub use target::Target;
 
 use crate::Source;
 use expand::{Macro, Macros};
@@ -22,8 +26,6 @@ use std::{
 use warpbook::{Error, Result, internal};
 
 const MAX_BYTES: u64 = 8 << 20;
-const MAX_INCLUDES: usize = 2000;
-const MAX_DEPTH: usize = 64;
 
 pub fn too_large() -> Error {
     Error::invalid("the source is over the limit of 8 MiB").fix("put the kernel in a file of its own")
@@ -63,6 +65,13 @@ struct Preprocessor<'s> {
     mentioned: HashSet<Rc<str>>,
     /// The origins that are defaults under a guard.
     defaults: Vec<usize>,
+    /// What `push_macro` has saved.
+    pushed: Vec<(Rc<str>, Option<Rc<Macro>>)>,
+    /// The first header in quotes that was not found, and the undefined names that have been tested since.
+    absent: Option<String>,
+    undefined: Vec<Token>,
+    /// A note on the first test that needed to know the GPU.
+    guessed: Option<String>,
     bytes: u64,
     out: Expanded,
 }
@@ -74,6 +83,10 @@ pub fn run(source: &Source) -> Result<Expanded> {
         once: Vec::new(),
         mentioned: HashSet::new(),
         defaults: Vec::new(),
+        pushed: Vec::new(),
+        absent: None,
+        undefined: Vec::new(),
+        guessed: None,
         bytes: 0,
         out: Expanded::default(),
     };
@@ -85,6 +98,7 @@ pub fn run(source: &Source) -> Result<Expanded> {
         .values_mut()
         .filter_map(|it| Rc::get_mut(it)?.number())
         .for_each(|it| it.origin = None);
+    this.predefine(&source.target.macros());
     let sizes = source.sizes.iter().map(|name| (name, name));
     for (name, value) in source.defines.iter().map(|(name, value)| (name, value)).chain(sizes) {
         let tokens = lex::lines(&format!("{name} {value}"), 0).unwrap_or_default().concat();
@@ -92,6 +106,7 @@ pub fn run(source: &Source) -> Result<Expanded> {
             .ok_or_else(|| Error::invalid(format!("{name:?} is not the name of a macro")))?;
     }
     this.file(&source.text, 0, 0)?;
+    this.out.notes.extend(this.doubts());
     this.out.offer_flags(&this.defaults);
     let pasted = Vec::from_iter(this.macros.pasted.iter().map(|&at| this.out.origins[at].name.clone()));
     this.out.tested.extend(pasted);
@@ -123,7 +138,7 @@ impl Preprocessor<'_> {
             Error::format("this comment never ends").fix("add */").at(format!("line {line}")).at(&name)
         };
         let (mut branches, mut code) = (Vec::<Branch>::new(), Vec::new());
-        for line in lex::lines(text, file).map_err(unclosed)? {
+        for line in lex::lines(&self.source.target.ported(text), file).map_err(unclosed)? {
             if line[0].is("#") {
                 let [_, directive, rest @ ..] = &line[..] else { continue };
                 let expanded = self.expand(std::mem::take(&mut code))?;
@@ -212,6 +227,7 @@ impl Preprocessor<'_> {
             }
             "include" => self.include(directive, rest, depth)?,
             "pragma" if first == "once" => self.once.extend(self.out.files[directive.file].canonicalize()),
+            "pragma" if matches!(first, "push_macro" | "pop_macro") => self.stack_macro(rest),
             "error" => self.out.notes.push(format!(
                 "the #error on {} was passed over",
                 self.out.place(directive.file, directive.line)
@@ -233,58 +249,24 @@ impl Preprocessor<'_> {
         Some(())
     }
 
-    fn test(&mut self, directive: &Token, rest: &[Token]) -> Result<bool> {
-        self.mentioned.extend(rest.iter().map(|token| token.text.clone()));
-        let is_defined =
-            |name: Option<&Token>| name.is_some_and(|name| self.macros.defined.contains_key(&name.text));
-        if directive.text.ends_with("def") {
-            return Ok(is_defined(rest.first()) != directive.text.ends_with("ndef"));
-        }
-        let (mut tokens, mut rest) = (Vec::new(), rest.iter());
-        while let Some(token) = rest.next() {
-            if token.is("defined") {
-                let mut name = rest.next();
-                if name.is_some_and(|it| it.is("(")) {
-                    (name, _) = (rest.next(), rest.next());
-                }
-                tokens.push(token.with_text(if is_defined(name) { "1" } else { "0" }));
-            } else {
-                tokens.push(token.clone());
+    /// Defines what a compiler would, unless `-D` has. None of these is offered as a value to change.
+    fn predefine(&mut self, definitions: &[String]) {
+        for tokens in lex::lines(&definitions.join("\n"), 0).unwrap_or_default() {
+            if let Some(definition) = Macro::new(&tokens[1..]) {
+                self.macros.defined.entry(tokens[0].text.clone()).or_insert(definition.into());
             }
         }
-        let tokens = self.expand(tokens)?;
-        let name = |token: &Token| {
-            token.origin.map_or(token.text.to_string(), |it| self.out.origins[it].name.clone())
-        };
-        let names: Vec<_> = tokens.iter().map(name).collect();
-        self.out.tested.extend(names);
-        let malformed =
-            || Error::format("this condition cannot be read").fix("correct it, or supply its macros with -D");
-        condition::holds(&tokens).ok_or_else(|| self.blame(directive, malformed()))
     }
 
-    fn include(&mut self, directive: &Token, rest: &[Token], depth: usize) -> Result<()> {
-        let tokens =
-            if rest.first().is_some_and(Token::is_name) { self.expand(rest.into())? } else { rest.into() };
-        let written: String = tokens.iter().map(|token| &*token.text).collect();
-        let name = written.trim_matches(['"', '<', '>']).replace('\\', "/");
-        let beside = self.out.files[directive.file].parent().filter(|_| written.starts_with('"'));
-        let folders = beside.into_iter().chain(self.source.includes.iter().map(PathBuf::as_path));
-        let Some(path) = folders.map(|folder| folder.join(&name)).find(|path| path.is_file()) else {
-            self.out.missing.push(name);
-            return Ok(());
-        };
-        if path.canonicalize().is_ok_and(|real| self.once.contains(&real)) {
-            return Ok(());
+    /// `#pragma push_macro("NAME")` or `pop_macro`.
+    fn stack_macro(&mut self, pragma: &[Token]) {
+        let [action, _, name, _] = pragma else { return };
+        let name = Rc::from(name.text.trim_matches('"'));
+        if action.is("push_macro") {
+            self.pushed.push((Rc::clone(&name), self.macros.defined.get(&name).cloned()));
+        } else if let Some(at) = self.pushed.iter().rposition(|it| it.0 == name) {
+            self.macros.defined.remove(&name);
+            self.macros.defined.extend(self.pushed.remove(at).1.map(|it| (name, it)));
         }
-        if depth >= MAX_DEPTH || self.out.files.len() >= MAX_INCLUDES {
-            return Err(self.blame(
-                directive,
-                Error::invalid(format!("{name} is included without end")).fix("give it an include guard"),
-            ));
-        }
-        let text = read(&path)?;
-        self.out.files.push(path);
-        self.file(&text, self.out.files.len() - 1, depth + 1)
     }
 }

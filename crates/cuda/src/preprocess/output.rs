@@ -25,7 +25,7 @@ pub struct Expanded {
     numbers: HashMap<usize, usize>,
     /// The names whose value some `#if` depends on, or that `##` makes part of a name.
     pub tested: HashSet<String>,
-    /// Headers that were not found.
+    /// The user's headers that were not found.
     pub missing: Vec<String>,
     pub notes: Vec<String>,
 }

@@ -84,7 +84,7 @@ impl<'t> Machine<'_, 't> {
             None => (None, arguments),
         };
         let values = arguments.iter().map(|it| self.evaluate(Some(*it))).collect::<Step<Vec<_>>>()?;
-        let warp = Value::integer(self.subject.source.warp_size.into());
+        let warp = Value::integer(self.subject.source.target.warp_size().into());
         let value = match (name, &values[..]) {
             ("syncthreads", []) => {
                 self.barrier();

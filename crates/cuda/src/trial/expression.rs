@@ -6,7 +6,7 @@ use super::{
     value::{Kind, Value},
 };
 use crate::{
-    preprocess::integer,
+    preprocess::{character, integer},
     syntax::Syntax,
     types::{Class, Type, UNKNOWN},
     walk::AXES,
@@ -126,7 +126,7 @@ impl<'t> Machine<'_, 't> {
         }
         let global = unit.global(name).filter(|_| source.sizes.iter().all(|size| size != name));
         Ok(Place::Value(match global {
-            _ if name == "warpSize" => Value::integer(source.warp_size.into()),
+            _ if name == "warpSize" => Value::integer(source.target.warp_size().into()),
             _ if let Some(side) = self.tuned(name) => side,
             _ if let Some(axes) = (0..3).map(|axis| self.coordinate(name, axis)).collect() => {
                 Value::structure(Type::builtin("dim3").unwrap_or(UNKNOWN), axes)
@@ -180,14 +180,7 @@ impl<'t> Machine<'_, 't> {
             "number_literal" => self.literal(node).inspect(|value| {
                 self.contests.iter_mut().for_each(|it| it.see_literal(value.at(0)));
             }),
-            "char_literal" => match self.subject.unit.text(node).as_bytes() {
-                [b'\'', code, b'\''] => Some(*code),
-                br"'\n'" => Some(b'\n'),
-                br"'\t'" => Some(b'\t'),
-                br"'\0'" => Some(0),
-                _ => None,
-            }
-            .map(|code| Value::integer(code.into())),
+            "char_literal" => character(self.subject.unit.text(node)).map(|code| Value::integer(code.into())),
             "true" => Some(Value::integer(1.0)),
             "false" | "null" => Some(Value::default()),
             "pointer_expression" => match node.field("argument").map(|it| self.place(it)).transpose()? {

@@ -50,7 +50,7 @@ impl<'t> Subject<'_, 't> {
     ) -> Option<String> {
         probe.contests.as_ref().filter(|it| !it.is_empty())?;
         self.against(facts, probe, others, Round::Small).or_else(|| {
-            let launches = Round::Overhang.launches(facts, self.source.warp_size);
+            let launches = Round::Overhang.launches(facts, self.source.target.warp_size());
             let (smallest, others) = launches.split_first()?;
             self.against(
                 facts,

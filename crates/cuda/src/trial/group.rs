@@ -51,11 +51,12 @@ impl<'t> Machine<'_, 't> {
     /// The size of a group that is part of a warp.
     fn width(&self, group: &Value) -> Option<u32> {
         Some(group.uniform()? as u32)
-            .filter(|it| it.is_power_of_two() && *it <= self.subject.source.warp_size)
+            .filter(|it| it.is_power_of_two() && *it <= self.subject.source.target.warp_size())
     }
 
     pub fn shuffle(&self, name: &str, value: &Value, by: &Value, group: &Value) -> Option<Value> {
-        let (width, warp) = (i64::from(self.width(group)?), i64::from(self.subject.source.warp_size));
+        let (width, warp) =
+            (i64::from(self.width(group)?), i64::from(self.subject.source.target.warp_size()));
         let source: fn(i64, i64, i64) -> i64 = match name {
             "shfl" => |lane, by, width| lane - lane % width + by.rem_euclid(width),
             "shfl_down" => |lane, by, _| lane + by,

@@ -126,7 +126,7 @@ impl<'a, 't> Machine<'a, 't> {
     ) -> Self {
         let (active, size) = (Vec::from_iter(0..launch.threads() as u32), launch.block_size());
         let visitor = |&thread: &u32| {
-            let warp = 1_u32.wrapping_shl(thread % size / subject.source.warp_size);
+            let warp = 1_u32.wrapping_shl(thread % size / subject.source.target.warp_size());
             Visitor { thread, block: thread / size, warp, phase: 0 }
         };
         let mut apart = 1;

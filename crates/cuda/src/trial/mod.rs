@@ -150,7 +150,7 @@ impl<'a, 't> Subject<'a, 't> {
             }
             match self.compare(
                 facts,
-                &round.launches(facts, self.source.warp_size),
+                &round.launches(facts, self.source.target.warp_size()),
                 Input::Coarse,
                 round.fuel(),
             ) {
@@ -172,7 +172,7 @@ impl<'a, 't> Subject<'a, 't> {
             facts.notes.push(untried);
         }
         // One short run is all that it costs to find that the kernel compares its input with nothing.
-        let launches = Round::Small.launches(facts, self.source.warp_size);
+        let launches = Round::Small.launches(facts, self.source.target.warp_size());
         let (smallest, others) = launches.split_first()?;
         let probe = self.finished(facts, smallest, Input::Distinct, PROBE_FUEL)?;
         self.unsound_extreme(facts, &probe, others)

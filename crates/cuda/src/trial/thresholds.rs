@@ -31,7 +31,7 @@ impl Subject<'_, '_> {
         if found.is_some() || !(reduces || facts.accesses.iter().any(|it| it.is_atomic)) {
             return found;
         }
-        let large = Round::Large.launches(facts, self.source.warp_size);
+        let large = Round::Large.launches(facts, self.source.target.warp_size());
         // A flag that any element can raise shows a dropped one only if no other raises it.
         let rare = (0..3).map(|usual| Input::Rare(*first, usual));
         [around].into_iter().chain(rare).find_map(|input| fault(&large, input))

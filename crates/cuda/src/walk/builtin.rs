@@ -124,7 +124,7 @@ impl<'t> Walker<'t> {
 
     /// What the threads of a warp make of each other's `arguments`.
     fn exchange(&mut self, arguments: &[Node<'t>], node: Node<'t>) -> Value {
-        self.require_multiple(0, self.source.warp_size, node);
+        self.require_multiple(0, self.source.target.warp_size(), node);
         self.spend(2.0);
         let given = self.blend(arguments);
         let given = self.number(&given, node);

@@ -60,7 +60,7 @@ impl<'t> Walker<'t> {
     }
 
     fn refuse_unknown(&mut self, name: &str, node: Node<'t>) -> Value {
-        let missing = self.unit.source.missing.iter().filter(|it| it.contains('.') && !is_system(it));
+        let missing = self.unit.source.missing.iter();
         let hint = match Vec::from_iter(missing.take(4).map(String::as_str)).join(", ") {
             _ if self.unit.functions.contains_key(name) => {
                 "define it as a __device__ function that takes these arguments".into()
@@ -202,30 +202,4 @@ impl<'t> Walker<'t> {
         }
         Value::default()
     }
-}
-
-/// Whether a header is the C library's or the toolkit's, and so holds no code of the user's.
-fn is_system(header: &str) -> bool {
-    const PREFIXES: [&str; 19] = [
-        "std",
-        "sys/",
-        "cuda",
-        "cublas",
-        "hip/",
-        "math.",
-        "string.",
-        "strings.",
-        "ctype.",
-        "time.",
-        "unistd.",
-        "assert.",
-        "float.",
-        "limits.",
-        "omp.",
-        "sched.",
-        "errno.",
-        "device_",
-        "cooperative_groups",
-    ];
-    PREFIXES.iter().any(|prefix| header.starts_with(prefix))
 }

@@ -231,7 +231,7 @@ impl<'t> Walker<'t> {
             ("blockIdx", _) => group(Group::BlockIdx),
             ("blockDim", _) => group(Group::BlockDim),
             ("gridDim", _) => group(Group::GridDim),
-            ("warpSize", _) => Place::Value(Value::Number(f64::from(self.source.warp_size).into())),
+            ("warpSize", _) => Place::Value(Value::Number(f64::from(self.source.target.warp_size()).into())),
             ("NULL", _) => Place::Value(Value::default()),
             _ if let Some(side) = self.tuned(name) => Place::Value(side),
             _ if self.source.sizes.iter().any(|size| size == name) => {

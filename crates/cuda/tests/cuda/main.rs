@@ -1,6 +1,7 @@
 //! Reading kernels written for these tests. One binary, because each links polars.
 
 mod attributes;
+mod branches;
 mod cooperating;
 mod edited;
 mod emulated;

@@ -28,6 +28,8 @@ fn macros_expand_as_a_compiler_would_expand_them() {
         "#if defined(A) || 1 << 2 != 4\n#define STRIDE 1\n#elif !defined A && (0 ? 0 : 2 > 1)\n#define STRIDE 6\n#else\n#error\n#endif",
         "#if 0\nit's prose\n#if 1\n#define STRIDE 1\n#endif\n#else\n#define STRIDE 6\n#endif",
         "#if not defined(A) and (0 or __NVCC__)\n#define STRIDE 6\n#endif",
+        "#define STRIDE 6\n#pragma push_macro(\"STRIDE\")\n#undef STRIDE\n#pragma pop_macro(\"STRIDE\")",
+        "#pragma push_macro(\"A\")\n#define A\n#pragma pop_macro(\"A\")\n#ifndef A\n#define STRIDE 6\n#endif",
         "const int STRIDE = 6;\n#define STRIDE STRIDE",
         "enum { HALF = 3 };\nconstexpr int STRIDE = HALF * 2;",
     ] {

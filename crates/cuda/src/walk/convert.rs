@@ -1,6 +1,9 @@
 //! Casts, and the few cases in which a number's type changes what it depends on.
 
-use super::{Walker, value::Value};
+use super::{
+    Walker,
+    value::{Form, Kind, Value},
+};
 use crate::{
     poly::{Atom, Poly},
     preprocess::integer,
@@ -8,6 +11,7 @@ use crate::{
     types::{Class, Sign, Type},
     whole::Whole,
 };
+use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 impl<'t> Walker<'t> {
@@ -33,7 +37,40 @@ impl<'t> Walker<'t> {
             Value::Number(number) if of.class == Class::Integer && is_cut(&number) => {
                 Value::Number(self.opaque(&[&number], 0))
             }
+            Value::Number(number) if of.class == Class::Integer && number.has_opaque() => {
+                Value::Number(self.truncated(number))
+            }
             _ => value,
+        }
+    }
+
+    /// `number` with a twin for each part that may have a fraction, so that `x - (int)x` does not cancel.
+    fn truncated(&mut self, mut number: Poly) -> Poly {
+        for atom in BTreeSet::from_iter(number.atoms()) {
+            let Some(mut twin) = self.made(atom).filter(|it| it.may_have_fraction).cloned() else { continue };
+            twin.may_have_fraction = false;
+            if let Form::Quotient { is_real, .. } = &mut twin.form {
+                *is_real = false;
+            }
+            self.opaques.push(twin);
+            let twin = Atom::Opaque(self.opaques.len() - 1).into();
+            number = number.with(atom, &twin).unwrap_or_else(|| self.opaque(&[&number], 0));
+        }
+        number
+    }
+
+    /// Marks what the variable in `slot` holds, if its type need not be whole. Only through a variable can one
+    /// value be used both with its fraction and without.
+    pub(super) fn mark_fractions(&mut self, slot: usize) {
+        let variable = &self.variables[slot];
+        if let (Kind::Typed(Type { class: Class::Real | Class::Unknown, .. }), Value::Number(number)) =
+            (variable.kind, &variable.value)
+        {
+            for atom in number.atoms() {
+                if let Atom::Opaque(id) = atom {
+                    self.opaques[id].may_have_fraction = true;
+                }
+            }
         }
     }
 
@@ -62,6 +99,32 @@ impl<'t> Walker<'t> {
         }
     }
 
+    /// The type that a variable is declared with, or that of its elements.
+    fn written_type(&self, variable: Node<'t>) -> Option<Node<'t>> {
+        let (unit, name) = (self.unit, self.unit.text(variable));
+        let local = unit.function_around(variable).and_then(|it| unit.local(name, it));
+        local.or_else(|| unit.global(name))?.0.field("type")
+    }
+
+    /// The member `node`, which the host sets and which is called `path`. A real one is data, and not a size.
+    pub(super) fn given_member(&mut self, path: String, node: Node<'t>) -> Value {
+        let known = self.real_members.get(&path).copied();
+        let is_real =
+            known.unwrap_or_else(|| self.type_named(node).is_some_and(|it| it.class == Class::Real));
+        self.real_members.insert(path.clone(), is_real);
+        if is_real { self.blend(&[]) } else { Value::Record(path) }
+    }
+
+    /// The type of a variable or of a scalar member, as in `grid.step.x`, where the declarations show it.
+    fn type_named(&self, node: Node<'t>) -> Option<Type> {
+        let (unit, types) = (self.unit, &self.frame.types);
+        let Some(name) = node.field("field") else {
+            return Some(unit.type_of(Some(self.written_type(node)?), types));
+        };
+        let members = unit.members(self.type_named(node.field("argument")?)?, types)?;
+        members.iter().find(|it| it.name == unit.text(name) && it.sizes.is_empty()).map(|it| it.element)
+    }
+
     /// The types of the operands of `expression`, as far as the text names them.
     fn types_in(&self, expression: Node<'t>) -> Vec<Type> {
         let (unit, types) = (self.unit, &self.frame.types);
@@ -69,12 +132,7 @@ impl<'t> Walker<'t> {
         while let Some(node) = pending.pop() {
             match (node.kind(), node.field("function").map(|it| (it, unit.callee(it)))) {
                 ("cast_expression", _) => named.extend(node.field("type")),
-                ("identifier", _) => {
-                    let local = unit.function_around(node).and_then(|it| unit.local(unit.text(node), it));
-                    named.extend(
-                        local.or_else(|| unit.global(unit.text(node))).and_then(|it| it.0.field("type")),
-                    );
-                }
+                ("identifier", _) => named.extend(self.written_type(node)),
                 ("number_literal", _) => {
                     let text = unit.text(node);
                     plain.extend(integer(text).map(|number| Type::of_literal(text, number)));

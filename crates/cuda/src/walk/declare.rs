@@ -253,11 +253,13 @@ impl<'t> Walker<'t> {
         }
         // Its initialiser sees none of the function's variables.
         let start = std::mem::replace(&mut self.frame.variables, self.variables.len());
+        let of = self.unit.type_of(declaration.field("type"), &[]);
         let value = match declarator.value.filter(|_| !has("__constant__")) {
             Some(value) => {
                 let value = self.evaluate(Some(value));
-                self.narrowed(value, self.unit.type_of(declaration.field("type"), &[]))
+                self.narrowed(value, of)
             }
+            None if of.class == Class::Real => self.blend(&[]),
             None => Value::Record(declarator.name.into()),
         };
         self.frame.variables = start;

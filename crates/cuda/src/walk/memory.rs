@@ -246,7 +246,7 @@ impl<'t> Walker<'t> {
                 Place::Value(Value::Number(index))
             }
             (Value::Record(whole), _) if !is_assigned() => {
-                Place::Value(Value::Record(format!("{whole}.{name}")))
+                Place::Value(self.given_member(format!("{whole}.{name}"), node))
             }
             // A member is not the number that its structure was made from.
             (Value::Number(_), place) if let Some(slot) = place.whole_variable() => {
@@ -263,6 +263,9 @@ impl<'t> Walker<'t> {
     }
 
     pub(super) fn read(&mut self, place: &Place, node: Node<'t>) -> Value {
+        if let Some(slot) = place.whole_variable() {
+            self.mark_fractions(slot);
+        }
         let value = self.content(place, node);
         if !self.has_escaped(place) {
             return value;

@@ -41,7 +41,10 @@ use jumps::Jump;
 use linear::Linear;
 use loops::Loop;
 use memory::{Array, Reference, Store};
-use std::{cell::Cell, collections::BTreeSet};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
+};
 use tree_sitter::Node;
 use value::{Guard, Opaque, Value, Variable};
 use warpbook::internal::{Limit, Rule};
@@ -100,6 +103,8 @@ pub struct Walker<'t> {
     /// Whether the code has told apart axes that are taken as one.
     sees_shape: Cell<bool>,
     symbols: Vec<String>,
+    /// Whether each member of an argument or a constant is real, as laying out a large structure is slow.
+    real_members: BTreeMap<String, bool>,
     opaques: Vec<Opaque>,
     /// Those of them that are quotients with no index in them.
     quotients: Vec<usize>,
@@ -167,6 +172,7 @@ pub fn read<'t>(
             seems_linear: Linear::default(),
             sees_shape: Cell::new(false),
             symbols: Vec::new(),
+            real_members: BTreeMap::new(),
             opaques: Vec::new(),
             quotients: Vec::new(),
             loops: Vec::new(),

@@ -119,12 +119,15 @@ impl Test {
     }
 }
 
+#[derive(Clone)]
 pub struct Opaque {
     pub dependence: Dependence,
     pub strides: [Option<Poly>; 3],
     pub form: Form,
     /// Whether it was the same on every turn of each loop deeper than this.
     pub loops: usize,
+    /// Whether it is known to have been anything but an integer, so that converting it to one may change it.
+    pub may_have_fraction: bool,
 }
 
 /// What is known of an opaque value.
@@ -184,7 +187,8 @@ impl<'t> Walker<'t> {
         strides: [Option<Poly>; 3],
         form: Form,
     ) -> Poly {
-        self.opaques.push(Opaque { dependence, strides, form, loops: self.nest.len() });
+        let may_have_fraction = matches!(form, Form::Quotient { is_real: true, .. });
+        self.opaques.push(Opaque { dependence, strides, form, loops: self.nest.len(), may_have_fraction });
         Atom::Opaque(self.opaques.len() - 1).into()
     }
 

@@ -62,6 +62,43 @@ fn a_conversion_does_not_hide_a_dependence() {
 }
 
 #[test]
+fn what_a_conversion_to_an_integer_drops_is_not_forgotten() {
+    let before = "struct Grid { float step, x; int2 cells; };
+                  __constant__ Grid grid; __constant__ float step; __constant__ float2 steps;
+                  __device__ int whole(float x) { return x; }
+                  __device__ int same(int k) { return k; }";
+    let dropping = |start: &str, rest| {
+        storing(before, &format!("{start}; int w = x, v; v = x;"), &format!("({rest}) * threadIdx.x"))
+    };
+    for start in [
+        "float x = sqrtf(i)",
+        "auto x = 0.3 * i",
+        "float x = (float)n / 4",
+        "float x = step * i",
+        "float x = steps.y * i",
+        "float x = grid.step * i",
+        "float x = 0; for (int k = 0; k < n; k++) x += 0.3f",
+        "float y = sqrtf(i), &x = y",
+    ] {
+        for rest in [
+            "x - (int)x",
+            "x - int(x)",
+            "x - w",
+            "x - v",
+            "x - whole(x)",
+            "x - same(x)",
+            "int(2 * x) - 2 * w",
+        ] {
+            assert_has(cell(&dropping(start, rest), "k", 64, "reason"), BY_PLACE);
+        }
+        assert_eq!(cell(&dropping(start, "w - (int)w"), "k", 64, "status"), "advised", "{start}");
+    }
+    for start in ["int x = b[i]", "float x = i", "float x = grid.cells.x"] {
+        assert_eq!(cell(&dropping(start, "x - w"), "k", 64, "status"), "advised", "{start}");
+    }
+}
+
+#[test]
 fn a_branch_that_is_taken_because_a_constant_wraps_is_seen() {
     let before = "const unsigned ALL = -1; __device__ unsigned char low(int k) { return k; }";
     let choosing = |setup, test| storing(before, setup, &format!("({test}) ? threadIdx.x : 0"));

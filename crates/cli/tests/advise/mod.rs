@@ -39,6 +39,22 @@ fn each_kernel_and_size_gets_a_row() {
 }
 
 #[test]
+fn the_source_is_read_as_for_the_named_device() {
+    let user = User::new();
+    let kernel = |name| format!("__global__ void {name}(int *a) {{ a[threadIdx.x] = 0; }}");
+    user.write(
+        "k.cu",
+        &format!("#if __HIP_PLATFORM_AMD__\n{}\n#else\n{}\n#endif", kernel("amd"), kernel("nvidia")),
+    );
+    for show in ["", " --show features", " --show counts"] {
+        for (device, expected) in [("mi210", "amd"), ("4070", "nvidia")] {
+            let text = user.stdout(&format!("advise k.cu --device {device} --no-nvcc --format csv{show}"));
+            assert_eq!(Table::from_csv(&text).unwrap().strings("kernel").unwrap()[0], expected, "{show}");
+        }
+    }
+}
+
+#[test]
 fn registers_come_from_a_log_or_from_nvcc() {
     let user = user();
     let widest = |text: &str| {

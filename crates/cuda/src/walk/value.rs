@@ -126,7 +126,7 @@ pub struct Opaque {
     pub form: Form,
     /// Whether it was the same on every turn of each loop deeper than this.
     pub loops: usize,
-    /// Whether it is known to have been anything but an integer, so that converting it to one may change it.
+    /// Whether converting it to an integer may change it.
     pub may_have_fraction: bool,
 }
 

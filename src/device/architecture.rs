@@ -87,7 +87,8 @@ impl Architecture {
         self.warp_size
     }
 
-    pub(crate) fn is_amd(&self) -> bool {
+    /// Whether it is one of AMD's targets, and not a compute capability.
+    pub fn is_amd(&self) -> bool {
         self.name.starts_with("gfx")
     }
 

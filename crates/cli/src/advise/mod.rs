@@ -161,8 +161,7 @@ impl Options {
         let nvcc = env::split_paths(&env::var_os("PATH").unwrap_or_default())
             .map(|dir| dir.join("nvcc"))
             .find(|it| it.is_file());
-        let is_nvidia =
-            |device: &&Device| device.architecture().is_ok_and(|it| !it.name().starts_with("gfx"));
+        let is_nvidia = |device: &&Device| device.architecture().is_ok_and(|it| !it.is_amd());
         match (&self.ptxas, nvcc.zip(device.filter(is_nvidia)).filter(|_| !self.no_nvcc)) {
             (Some(log), _) => source.ptxas_log(log),
             (None, Some((nvcc, device))) => {

@@ -6,10 +6,6 @@ use warpbook::{Error, Result};
 const HAS_INCLUDE: &str = "__has_include";
 
 impl Preprocessor<'_> {
-    fn is_defined(&self, name: &Token) -> bool {
-        name.is(HAS_INCLUDE) || self.macros.defined.contains_key(&name.text)
-    }
-
     /// Whether the condition of `directive`, which is `rest`, holds.
     pub(super) fn test(&mut self, directive: &Token, rest: &[Token]) -> Result<bool> {
         self.mentioned.extend(rest.iter().map(|token| token.text.clone()));
@@ -49,7 +45,7 @@ impl Preprocessor<'_> {
 
     /// Whether `name`, which a condition tests, is defined. Remembers it if a compiler might see otherwise.
     fn asks_for(&mut self, name: &Token) -> bool {
-        let is_defined = self.is_defined(name);
+        let is_defined = name.is(HAS_INCLUDE) || self.macros.defined.contains_key(&name.text);
         if self.guessed.is_none() {
             let place = || self.out.place(name.file, name.line);
             self.guessed = self.source.target.guess(&name.text).map(|it| format!("{} {it}", place()));

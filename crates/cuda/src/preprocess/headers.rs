@@ -40,7 +40,9 @@ impl Preprocessor<'_> {
             if name.starts_with("hip/") {
                 self.predefine(&self.source.target.hip_macros());
             } else if name.contains('.') && !is_system(&name) {
-                self.absent = self.absent.take().or_else(|| is_quoted.then(|| name.clone()));
+                if is_quoted {
+                    self.absent.get_or_insert_with(|| name.clone());
+                }
                 self.out.missing.push(name);
             }
             return Ok(());

@@ -25,6 +25,7 @@ use std::{
 };
 use warpbook::{Error, Result, internal};
 
+const BUILTIN: &str = include_str!("builtin.h");
 const MAX_BYTES: u64 = 8 << 20;
 
 pub fn too_large() -> Error {
@@ -87,17 +88,11 @@ pub fn run(source: &Source) -> Result<Expanded> {
         absent: None,
         undefined: Vec::new(),
         guessed: None,
-        bytes: 0,
+        bytes: BUILTIN.len() as u64,
         out: Expanded::default(),
     };
     this.out.files.push(source.path.clone());
-    this.file(include_str!("builtin.h"), 0, 0)?;
-    this.out.origins.clear();
-    this.macros
-        .defined
-        .values_mut()
-        .filter_map(|it| Rc::get_mut(it)?.number())
-        .for_each(|it| it.origin = None);
+    this.predefine(BUILTIN);
     this.predefine(&source.target.macros());
     let sizes = source.sizes.iter().map(|name| (name, name));
     for (name, value) in source.defines.iter().map(|(name, value)| (name, value)).chain(sizes) {
@@ -249,11 +244,13 @@ impl Preprocessor<'_> {
         Some(())
     }
 
-    /// Defines what a compiler would, unless `-D` has. None of these is offered as a value to change.
-    fn predefine(&mut self, definitions: &[String]) {
-        for tokens in lex::lines(&definitions.join("\n"), 0).unwrap_or_default() {
-            if let Some(definition) = Macro::new(&tokens[1..]) {
-                self.macros.defined.entry(tokens[0].text.clone()).or_insert(definition.into());
+    /// Takes the `#define`s of a `header` of ours, unless `-D` came first. None is offered as a value to change.
+    fn predefine(&mut self, header: &str) {
+        for line in lex::lines(header, 0).unwrap_or_default() {
+            if let [_, _, name, rest @ ..] = &line[..]
+                && let Some(definition) = Macro::new(rest)
+            {
+                self.macros.defined.entry(name.text.clone()).or_insert(definition.into());
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The macros that say which compiler reads the source, and for which GPU.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 use warpbook::device::Architecture;
 
 /// What HIP reports of every GPU in the table of limits.
@@ -23,8 +23,12 @@ const HIP_FEATURES: [&str; 12] = [
 #[derive(Clone, Default)]
 pub struct Target(pub Option<Architecture>);
 
-fn flags<'a>(names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = String> {
-    names.into_iter().map(|name| format!("{name} 1"))
+fn define(name: &str, value: impl Display) -> String {
+    format!("#define {name} {value}\n")
+}
+
+fn flags(names: &[&str]) -> String {
+    names.iter().map(|name| define(name, 1)).collect()
 }
 
 impl Target {
@@ -37,37 +41,42 @@ impl Target {
     }
 
     fn is_amd(&self) -> bool {
-        self.name().starts_with("gfx")
+        self.0.as_ref().is_some_and(Architecture::is_amd)
     }
 
-    /// What the compiler defines, each as it would follow `#define`.
-    pub(super) fn macros(&self) -> Vec<String> {
+    /// What the compiler defines, as a header.
+    pub(super) fn macros(&self) -> String {
         let name = self.name();
         if !self.is_amd() {
-            let numbers = [
-                format!("__CUDA_ARCH__ {}0", name.replace('.', "")),
-                "__CUDACC_VER_MAJOR__ 12".into(),
-                "CUDA_VERSION 12000".into(),
-                "CUDART_VERSION 12000".into(),
-            ];
-            return flags(["__NVCC__", "__CUDACC__"]).chain(numbers).collect();
+            return [
+                flags(&["__NVCC__", "__CUDACC__"]),
+                define("__CUDA_ARCH__", name.replace('.', "") + "0"),
+                define("__CUDACC_VER_MAJOR__", 12),
+                define("CUDA_VERSION", 12000),
+                define("CUDART_VERSION", 12000),
+            ]
+            .concat();
         }
         // The family of gfx90a is GFX9.
         let (chip, family) =
             (format!("__{name}__"), format!("__{}__", name[..name.len() - 2].to_uppercase()));
-        let lanes = ["", "__"].map(|end| format!("__AMDGCN_WAVEFRONT_SIZE{end} {}", self.warp_size()));
-        let own = flags(["__HIP__", "__AMDGPU__", "__AMDGCN__", &chip, &family]);
-        own.chain(lanes).chain(self.hip_macros()).collect()
+        [
+            flags(&["__HIP__", "__AMDGPU__", "__AMDGCN__", &chip, &family]),
+            define("__AMDGCN_WAVEFRONT_SIZE", self.warp_size()),
+            define("__AMDGCN_WAVEFRONT_SIZE__", self.warp_size()),
+            self.hip_macros(),
+        ]
+        .concat()
     }
 
     /// What HIP's headers define. Older code knows each platform by its second name.
-    pub(super) fn hip_macros(&self) -> Vec<String> {
+    pub(super) fn hip_macros(&self) -> String {
         let platform = match self.is_amd() {
             true => ["__HIP_PLATFORM_AMD__", "__HIP_PLATFORM_HCC__"],
             false => ["__HIP_PLATFORM_NVIDIA__", "__HIP_PLATFORM_NVCC__"],
         };
-        let features = HIP_FEATURES.map(|it| format!("__HIP_ARCH_HAS_{it}__ 1"));
-        flags(platform).chain(flags(["__HIPCC__", "__HIP_DEVICE_COMPILE__"])).chain(features).collect()
+        let features = HIP_FEATURES.map(|it| define(&format!("__HIP_ARCH_HAS_{it}__"), 1));
+        [flags(&platform), flags(&["__HIPCC__", "__HIP_DEVICE_COMPILE__"]), features.concat()].concat()
     }
 
     /// Whether `header` comes with the toolkit.

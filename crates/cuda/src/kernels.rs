@@ -94,7 +94,10 @@ impl<'t> Instance<'t> {
 
     /// Why a trial run shows that the blocks which a `reading` allows are not all safe.
     fn try_out(&self, reading: &mut Reading) -> Option<String> {
-        reading.needs_trial.then(|| self.subject().objection(&mut reading.facts, reading.reduces))?
+        let race = reading.may_race.then(|| self.subject().race(&reading.facts)).flatten();
+        race.or_else(|| {
+            reading.needs_trial.then(|| self.subject().objection(&mut reading.facts, reading.reduces))?
+        })
     }
 
     /// The block of every launch, if they agree.

@@ -1,6 +1,9 @@
 //! The memory of one run. An address is an array's number times [`SPAN`], plus a byte offset.
 
-use super::input::{Element, Input};
+use super::{
+    input::{Element, Input},
+    races::Watch,
+};
 use crate::{
     types::{Class, Type},
     whole::Whole,
@@ -63,6 +66,8 @@ pub struct Memory<'a> {
     arrays: Vec<Array>,
     input: Input<'a>,
     block_size: u32,
+    /// Kept only where races in global memory are sought.
+    pub watch: Option<Watch>,
 }
 
 pub enum Fault {
@@ -81,7 +86,7 @@ impl Cell {
 
 impl<'a> Memory<'a> {
     pub fn new(input: Input<'a>, block_size: u32) -> Self {
-        Self { arrays: Vec::new(), input, block_size }
+        Self { arrays: Vec::new(), input, block_size, watch: None }
     }
 
     /// The address of the array that is declared at `identity`.
@@ -122,6 +127,9 @@ impl<'a> Memory<'a> {
             Space::Local => by.thread,
         };
         let (element, space) = ((of.bytes, of.class, of.sign), array.space);
+        if let Some(watch) = self.watch.as_mut().filter(|_| space == Space::Global) {
+            watch.see(address as i64, by.thread, access);
+        }
         let initial = || match space {
             // A made-up start could hide all that a maximum or a flag is given, where the host's would not.
             Space::Global
@@ -145,11 +153,12 @@ impl<'a> Memory<'a> {
         let (old, latest) = (cell.value, cell.latest.replace(by));
         cell.element = if matches!(access, Access::Store(_)) { element } else { cell.element };
         cell.read_as(element)?;
-        let is_unordered =
-            |it: Visitor| it.thread != by.thread && (it.block != by.block || it.phase == by.phase);
+        let is_unordered = |it: Visitor| {
+            self.watch.is_none() && it.thread != by.thread && (it.block != by.block || it.phase == by.phase)
+        };
         cell.value = match access {
             Access::Load => old,
-            // Which of two threads stores last is not for the block to decide.
+            // Which of two threads stores last is not for the block to decide, unless that is what is watched.
             Access::Store(new)
                 if space == Space::Global && new != old && latest.is_some_and(is_unordered) =>
             {

@@ -16,6 +16,7 @@ mod input;
 mod machine;
 mod memory;
 mod plan;
+mod races;
 mod statement;
 mod structure;
 mod thresholds;

@@ -10,6 +10,7 @@ mod coverage;
 mod declare;
 pub mod dependence;
 mod estimate;
+mod exchanges;
 mod expression;
 mod extent;
 mod jumps;

@@ -1,12 +1,6 @@
 //! What a walk shows: whether the block may change, and how the grid follows from it.
 
-use super::{
-    Walker,
-    dependence::*,
-    memory::{Reference, Store},
-    shared::Shared,
-    value::Fact,
-};
+use super::{Walker, dependence::*, memory::Store, shared::Shared, value::Fact};
 use crate::{
     poly::{Atom, Poly},
     preprocess::Origin,
@@ -26,6 +20,8 @@ pub struct Reading {
     pub needs_trial: bool,
     /// Whether that includes a reduction in shared memory, which only a trial can vouch for.
     pub reduces: bool,
+    /// Whether a thread might use global memory that another writes.
+    pub may_race: bool,
     /// Every macro or constant that it uses.
     pub named: Vec<String>,
     /// What it seems to take for each side of the block: a number, a name, or both.
@@ -125,52 +121,6 @@ impl<'t> Walker<'t> {
         }
     }
 
-    /// Looks for threads that hand each other values in ways that only some launches keep in order.
-    fn check_exchanges(&mut self, all: Bits) {
-        let (references, has_barrier) = (&self.record.references, !self.record.barriers.is_zero());
-        let is_shared = |it: &Reference| self.arrays[it.pointer.array].shared.is_some();
-        let is_handed = |load: &&Reference| {
-            let picks_others = |fact: &Fact| {
-                !load.facts.contains(fact) && self.depends(fact.gap()).bits & (any(THREAD) | LANE) != 0
-            };
-            let is_elsewhere = |it: &Reference| {
-                it.pointer.array == load.pointer.array
-                    && (it.pointer.offset != load.pointer.offset
-                        || (is_shared(load) && it.facts.iter().any(picks_others)))
-            };
-            load.loads && references.iter().any(|it| it.stores && is_elsewhere(it))
-        };
-        let mut objection =
-            references.iter().filter(is_handed).find_map(|load| match (is_shared(load), has_barrier) {
-                (true, false) => Some((
-                    load.node,
-                    "reads what other threads stored with no barrier, so it relies on the size of a warp",
-                )),
-                (false, true) if all & any(PLACE) != 0 => Some((
-                    load.node,
-                    "reads global memory that other threads write, and a barrier orders only one block",
-                )),
-                _ => None,
-            });
-        let global = references.iter().filter(|it| !is_shared(it));
-        let indices = global.map(|it| (it.node, &it.pointer.offset));
-        let seeds = self.record.seeds.iter().map(|(node, seed)| (*node, seed));
-        let bits = Vec::from_iter(indices.chain(seeds).map(|(node, it)| (node, self.depends(it).bits)));
-        for axis in 0..3 {
-            let with = |kinds: Bits| bits.iter().find(|it| (it.1 >> axis) & (PLACE | STRIDED) == kinds);
-            let own = with(PLACE | STRIDED).and(with(PLACE));
-            objection = objection.or(own.map(|it| {
-                (
-                    it.0,
-                    "has something of its own for each thread of a grid-stride loop, so their number matters",
-                )
-            }));
-        }
-        if let Some((node, what)) = objection {
-            self.object(node, what);
-        }
-    }
-
     pub(super) fn conclude(mut self, kernel: Node<'t>) -> Reading {
         if self.record.stores.is_empty() {
             self.fail(kernel, "begins a kernel that writes nothing");
@@ -224,7 +174,7 @@ impl<'t> Walker<'t> {
         let needs_trial = all & any(STRIDED) != 0
             || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
             || accesses.iter().any(|it| it.is_shared || it.is_atomic);
-        let reduces = self.reduces();
+        let (reduces, may_race) = (self.reduces(), self.may_race(all));
         let facts = Facts {
             axes: [x.0, y.0, z.0],
             other_extents: [x.1, y.1, z.1],
@@ -249,6 +199,7 @@ impl<'t> Walker<'t> {
             objection: self.record.objection,
             needs_trial,
             reduces,
+            may_race,
             named: self.named,
             tiles,
         }

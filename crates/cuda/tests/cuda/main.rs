@@ -12,6 +12,7 @@ mod grids;
 mod hosts;
 mod launches;
 mod names;
+mod races;
 mod reading;
 mod statements;
 mod strides;

@@ -68,6 +68,10 @@ impl<'t> Unit<'t> {
             )?),
             "identifier" | "type_identifier" => {
                 let Definition { declarator, giver, .. } = self.definition(node, None)?;
+                if let Some(ordinal) = declarator.ordinal {
+                    let base = declarator.value.map_or(plain(0), |it| inner(Some(it)))?;
+                    return plain(base.value.checked_add(ordinal.into())?);
+                }
                 let Constant { value, origin } = inner(declarator.value)?;
                 let is_literal = declarator.value?.kind() == "number_literal";
                 let own = || Origin {
@@ -100,11 +104,13 @@ impl<'t> Unit<'t> {
             _ if depth == 0 => Some(node),
             "identifier" | "type_identifier" => {
                 let Some(found) = self.definition(node, Some(AXES[axis])) else { return Some(node) };
-                let (named, Declarator { value, parameters, .. }) =
+                let (named, Declarator { value, parameters, ordinal, .. }) =
                     (found.declaration.field("type"), found.declarator);
                 match self.type_of(named, &[]).class {
                     _ if found.is_member => value,
-                    Class::Integer | Class::Real => (axis == 0).then_some(node),
+                    class if ordinal.is_some() || matches!(class, Class::Integer | Class::Real) => {
+                        (axis == 0).then_some(node)
+                    }
                     Class::Structure if !is_dim3(named) => Some(node),
                     // `dim3 block(a, b);` parses as a function that takes an `a` and a `b`.
                     _ if let Some(list) = parameters => {

@@ -18,12 +18,18 @@ pub struct Declarator<'t> {
     pub sizes: Vec<Option<Node<'t>>>,
     pub value: Option<Node<'t>>,
     pub parameters: Option<Node<'t>>,
+    /// For an enumerator with no value of its own, how far it is past `value`, or past zero if there is none.
+    pub ordinal: Option<u32>,
 }
 
 impl Declarator<'_> {
     /// Whether the name stands for an address, as that of a pointer or an array does.
     pub fn is_address(&self) -> bool {
         self.pointers > 0 || !self.sizes.is_empty()
+    }
+
+    pub fn has_value(&self) -> bool {
+        self.value.is_some() || self.ordinal.is_some()
     }
 }
 
@@ -136,11 +142,7 @@ impl<'t> Unit<'t> {
                 "pointer_expression" if node.operator() == "&" => {
                     unit.add_change(node.field("argument"), node)
                 }
-                "enumerator" => {
-                    let name = unit.declarator(node.field("name")).name;
-                    let declarator = Declarator { name, value: node.field("value"), ..Default::default() };
-                    unit.globals.entry(name).or_default().push((node, declarator));
-                }
+                "enumerator_list" => unit.add_enumerators(node),
                 "field_declaration" => {
                     for declarator in node.fields("declarator") {
                         let declarator = unit.declarator(Some(declarator));
@@ -175,6 +177,22 @@ impl<'t> Unit<'t> {
         }
         unit.changes.values_mut().for_each(|all| all.sort_by_key(|it| it.by.end_byte()));
         unit
+    }
+
+    fn add_enumerators(&mut self, list: Node<'t>) {
+        let (mut base, mut count) = (None, 0);
+        for node in list.parts().into_iter().filter(|it| it.kind() == "enumerator") {
+            let (name, own) = (self.declarator(node.field("name")).name, node.field("value"));
+            if own.is_some() {
+                (base, count) = (node.field("name"), 0);
+            }
+            let (value, ordinal) = (own.or(base), own.is_none().then_some(count));
+            self.globals
+                .entry(name)
+                .or_default()
+                .push((node, Declarator { name, value, ordinal, ..Default::default() }));
+            count += 1;
+        }
     }
 
     fn add_aliases(&mut self, node: Node<'t>) {

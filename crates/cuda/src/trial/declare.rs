@@ -39,6 +39,15 @@ impl<'t> Machine<'_, 't> {
         Ok(array)
     }
 
+    /// What a constant or a variable of host code starts as.
+    pub fn initial_value(&mut self, declarator: &Declarator<'t>) -> Step<'t> {
+        let value = self.evaluate(declarator.value)?;
+        Ok(match declarator.ordinal {
+            Some(ordinal) => Value::integer(value.at(0) + f64::from(ordinal)),
+            None => value,
+        })
+    }
+
     /// An array, or a scalar that lives in memory.
     pub fn array(&mut self, node: Node<'t>, declarator: &Declarator<'t>, space: Space) -> Step<'t, Place> {
         let element = self.subject.unit.element_of(node, declarator, &self.frame.types);

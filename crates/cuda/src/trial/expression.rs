@@ -135,13 +135,13 @@ impl<'t> Machine<'_, 't> {
                 let has = |word| unit.has(*declaration, word);
                 let is_constant =
                     declarator.sizes.is_empty() && (has("const") || has("constexpr") || !has("__device__"));
-                if declarator.value.is_none() || !is_constant {
+                if !declarator.has_value() || !is_constant {
                     let space = if has("__shared__") { Space::Shared } else { Space::Global };
                     return self.array(*declaration, declarator, space);
                 }
                 // Its initialiser sees none of the function's variables.
                 let inner = take(&mut self.frame);
-                let value = self.evaluate(declarator.value)?;
+                let value = self.initial_value(declarator)?;
                 self.frame = inner;
                 self.kind_of(*declaration, declarator).iter().fold(value, Value::converted)
             }

@@ -72,8 +72,8 @@ impl<'t> Machine<'_, 't> {
             origin.filter(|it| self.settings.iter().any(|own| own.name == it.name && own.place == it.place));
         let value = match origin.and_then(|it| self.tuned(&it.name)) {
             Some(side) => side,
-            None if let Some(value) = definition.as_ref().and_then(|it| it.declarator.value) => {
-                self.evaluate(Some(value))?
+            None if let Some(found) = definition.as_ref().filter(|it| it.declarator.has_value()) => {
+                self.initial_value(&found.declarator)?
             }
             None => Value::integer(self.launch.n as f64),
         };

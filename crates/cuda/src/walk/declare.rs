@@ -255,6 +255,9 @@ impl<'t> Walker<'t> {
         let start = std::mem::replace(&mut self.frame.variables, self.variables.len());
         let of = self.unit.type_of(declaration.field("type"), &[]);
         let value = match declarator.value.filter(|_| !has("__constant__")) {
+            base if let Some(ordinal) = declarator.ordinal => {
+                Value::Number(self.evaluate_number(base).plus(ordinal.into()))
+            }
             Some(value) => {
                 let value = self.evaluate(Some(value));
                 self.narrowed(value, of)

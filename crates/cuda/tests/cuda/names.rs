@@ -150,3 +150,18 @@ fn a_wrapper_of_shared_memory_is_not_the_threads_own() {
     assert_eq!(source.kernel("k").unwrap().accesses().unwrap().strings("memory").unwrap()[0], "shared");
     assert_eq!(cell(&source, "k", 64, "status"), "no advice");
 }
+
+#[test]
+fn an_enumerator_counts_on_from_the_one_before_in_a_launch_and_in_a_trial() {
+    let with = |body: &str| {
+        Source::new(&format!(
+            "enum Field {{ X, Y, FIELDS }};
+             enum {{ LOW = 62, MIDDLE, BLOCK }};
+             __global__ void k(int *a, int n) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) {body}; }}
+             int main() {{ k<<<4, BLOCK>>>(a, n); }}"
+        ))
+    };
+    assert_eq!(advise(&with("a[i] = threadIdx.x"), "k", 256).block(), Some([64, 1, 1]));
+    assert_eq!(cell(&with("a[FIELDS * i + X] = a[FIELDS * i + Y]"), "k", 256, "status"), "advised");
+    assert_has(cell(&with("a[FIELDS * i + X] = a[FIELDS * i + Y + 1]"), "k", 256, "reason"), "raced");
+}

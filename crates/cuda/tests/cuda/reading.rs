@@ -32,6 +32,9 @@ fn macros_expand_as_a_compiler_would_expand_them() {
         "#pragma push_macro(\"A\")\n#define A\n#pragma pop_macro(\"A\")\n#ifndef A\n#define STRIDE 6\n#endif",
         "const int STRIDE = 6;\n#define STRIDE STRIDE",
         "enum { HALF = 3 };\nconstexpr int STRIDE = HALF * 2;",
+        "enum { A, B, C, /* unused */ D, E, F, STRIDE };",
+        "enum { A, B = 2 * 2, C, STRIDE, D = 9 };",
+        "enum class Step { Back = -1, None, One };\nconst int STRIDE = 6 * (int)Step::One;",
     ] {
         assert_eq!(stride(&Source::new(&format!("{before}\n{KERNEL}"))), "6", "{before}");
     }

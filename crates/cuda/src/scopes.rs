@@ -108,7 +108,7 @@ impl<'t> Unit<'t> {
 
     /// The variable or enumerator outside any function that `name` means, unless that is in doubt.
     pub fn global(&self, name: &'t str) -> Option<&(Node<'t>, Declarator<'t>)> {
-        // A structure's static members are not kept, and a global of the same name is not one of them.
+        // Not every static member of a structure is kept, and a global of the same name is not one of them.
         let owner = self.qualifiers(name).pop().filter(|it| self.types.contains_key(it));
         let is_owned = |it: &&(_, Declarator)| owner.is_none() || self.path(it.1.name).pop() == owner;
         let all = Vec::from_iter(self.globals.get(name)?.iter().filter(is_owned));

@@ -4,7 +4,10 @@ use crate::{
     attributes::Attribute, effects::Known, preprocess::Expanded, repairs::ADDITIONS, scopes::Scope,
     syntax::Syntax,
 };
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    iter::successors,
+};
 use tree_sitter::Node;
 
 /// What a declarator such as `*a[4] = …` says.
@@ -149,6 +152,7 @@ impl<'t> Unit<'t> {
                         let is_pointer = declarator.pointers > 0 || unit.is_pointer_type(node.field("type"));
                         unit.fields.entry(declarator.name).or_default().push((node.start_byte(), is_pointer));
                     }
+                    unit.add_static_constant(node);
                 }
                 "template_argument_list" | "cast_expression" => unit.suspects.push(node),
                 "namespace_definition" => unit.add_scope(node),
@@ -192,6 +196,20 @@ impl<'t> Unit<'t> {
                 .or_default()
                 .push((node, Declarator { name, value, ordinal, ..Default::default() }));
             count += 1;
+        }
+    }
+
+    /// Keeps a structure's constant, unless it is a template's, whose value may differ from one instance to the next.
+    fn add_static_constant(&mut self, node: Node<'t>) {
+        let is_template = |it: Node| it.kind() == "template_declaration";
+        if self.has(node, "static")
+            && self.is_constant(node)
+            && let ([declarator], [value]) =
+                (&node.fields("declarator")[..], &node.fields("default_value")[..])
+            && !successors(node.parent(), Node::parent).any(is_template)
+        {
+            let declarator = Declarator { value: Some(*value), ..self.declarator(Some(*declarator)) };
+            self.globals.entry(declarator.name).or_default().push((node, declarator));
         }
     }
 

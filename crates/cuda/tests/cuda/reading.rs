@@ -33,6 +33,7 @@ fn macros_expand_as_a_compiler_would_expand_them() {
         "const int STRIDE = 6;\n#define STRIDE STRIDE",
         "enum { HALF = 3 };\nconstexpr int STRIDE = HALF * 2;",
         "enum { A, B, C, /* unused */ D, E, F, STRIDE };",
+        "struct Tile { static const int HIGH = 2; };\nconst int HIGH = 5, STRIDE = 3 * Tile::HIGH;",
         "enum { A, B = 2 * 2, C, STRIDE, D = 9 };",
         "enum class Step { Back = -1, None, One };\nconst int STRIDE = 6 * (int)Step::One;",
     ] {

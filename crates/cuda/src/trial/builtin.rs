@@ -5,7 +5,11 @@ use super::{
     memory::Access,
     value::{Kind, Value},
 };
-use crate::{syntax::Syntax, types::Type, whole::INT};
+use crate::{
+    syntax::Syntax,
+    types::Type,
+    whole::{INT, UNSIGNED},
+};
 use std::{
     convert::identity,
     iter::successors,
@@ -87,7 +91,7 @@ impl<'t> Machine<'_, 't> {
         let warp = Value::integer(self.subject.source.target.warp_size().into());
         let value = match (name, &values[..]) {
             ("syncthreads", []) => {
-                self.barrier();
+                self.barrier(node);
                 Some(Value::default())
             }
             ("sync", [group]) => Some(self.method(group, name, &[], node)?),
@@ -121,6 +125,13 @@ impl<'t> Machine<'_, 't> {
             }
             ("popc", [bits]) => {
                 Some(bits.map(Kind::Integer(INT), |it| (it as i64 as u32).count_ones().into()))
+            }
+            ("float_as_int" | "float_as_uint", [value]) => {
+                let bits = value.map(Kind::Integer(UNSIGNED), |it| (it as f32).to_bits().into());
+                Some(bits.converted(&Kind::Integer(if name.ends_with("uint") { UNSIGNED } else { INT })))
+            }
+            ("int_as_float" | "uint_as_float", [bits]) => {
+                Some(bits.map(Kind::Real, |it| f32::from_bits(it as i64 as u32).into()))
             }
             (_, [mask, value]) if let Some(rest) = name.strip_prefix("reduce_") => {
                 self.reduce_by(rest.trim_end_matches("_sync"), value, &warp, Some(mask))

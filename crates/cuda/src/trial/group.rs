@@ -24,7 +24,7 @@ impl<'t> Machine<'_, 't> {
             (Kind::Group, "meta_group_size", _) => Some(Value::unsigned(block.div_ceil(size).into())),
             (Kind::Group, "sync", _) => {
                 if size == block {
-                    self.barrier();
+                    self.barrier(node);
                 }
                 Some(Value::default())
             }

@@ -111,6 +111,8 @@ pub struct Machine<'a, 't> {
     pub fuel: usize,
     /// The first array whose bounds were left, and where.
     pub overrun: Option<(String, Node<'t>)>,
+    /// The first barrier that only part of a block reached.
+    pub divergence: Option<Node<'t>>,
     /// The most turns that each loop has taken.
     pub turns: Vec<(Node<'t>, usize)>,
     depth: usize,
@@ -158,6 +160,7 @@ impl<'a, 't> Machine<'a, 't> {
             coordinates,
             fuel,
             overrun,
+            divergence: None,
             turns,
             depth,
         }
@@ -367,15 +370,27 @@ impl<'a, 't> Machine<'a, 't> {
         }
     }
 
+    /// What a block did that is not defined: for each kind of fault, the first in words.
+    pub fn lapses(&self) -> [Option<String>; 2] {
+        let unit = self.subject.unit;
+        [
+            self.overrun
+                .as_ref()
+                .map(|(array, node)| format!("went outside {array} on {}", unit.place(*node))),
+            self.divergence.map(|it| format!("left threads out of the barrier on {}", unit.place(it))),
+        ]
+    }
+
     /// The loop that took the most turns, and how many, if that is over twice the size and twice the block.
     pub fn longest_loop(&self) -> Option<(Node<'t>, usize)> {
         let usual = self.launch.n.max(self.launch.block_size().into());
         self.turns.iter().copied().max_by_key(|it| it.1).filter(|it| it.1 as u64 > 2 * usual)
     }
 
-    pub fn barrier(&mut self) {
+    pub fn barrier(&mut self, node: Node<'t>) {
         let size = self.launch.block_size();
         for threads in self.active.chunk_by(|a, b| a / size == b / size) {
+            self.divergence = self.divergence.or((threads.len() < size as usize).then_some(node));
             let first = (threads[0] / size * size) as usize;
             self.visitors[first..first + size as usize].iter_mut().for_each(|it| it.phase += 1);
         }

@@ -75,26 +75,21 @@ impl<'a, 't> Subject<'a, 't> {
             self.source.takes_partial_results && facts.axes.iter().any(|it| it.threads().is_some());
         let [a, b] = runs.map(|it| shape(it.launch.block, 1));
         // Made-up input may well index outside a table, but then it does so under every block.
-        match (&runs[0].overrun, &runs[1].overrun, [&a, &b]) {
-            (Some((array, node)), None, [outside, inside])
-            | (None, Some((array, node)), [inside, outside]) => {
-                let place = self.unit.place(*node);
-                Some(format!(
-                    "a block of {outside} went outside {array} on {place}, and one of {inside} did not"
-                ))
-            }
-            _ if is_partial => None,
-            _ => {
-                let element = runs[0].memory.difference(&runs[1].memory)?;
-                let [whole, half] = runs.map(|it| shape(it.launch.grid, 1));
-                let launches = if a == b {
-                    format!("grids of {whole} and {half}")
-                } else {
-                    format!("blocks of {a} and {b}")
-                };
-                Some(format!("{launches} left different values in {element}"))
+        for (first, second) in runs[0].lapses().into_iter().zip(runs[1].lapses()) {
+            if let (Some(lapse), None, [with, without]) | (None, Some(lapse), [without, with]) =
+                (first, second, [&a, &b])
+            {
+                return Some(format!("a block of {with} {lapse}, and one of {without} did not"));
             }
         }
+        if is_partial {
+            return None;
+        }
+        let element = runs[0].memory.difference(&runs[1].memory)?;
+        let [whole, half] = runs.map(|it| shape(it.launch.grid, 1));
+        let launches =
+            if a == b { format!("grids of {whole} and {half}") } else { format!("blocks of {a} and {b}") };
+        Some(format!("{launches} left different values in {element}"))
     }
 
     /// A loop that `stuck` was still in, after more turns than its block or the size could account for.
@@ -127,7 +122,18 @@ impl<'a, 't> Subject<'a, 't> {
                 let largest =
                     || Some(run(launches.last()?, FUEL / 8)).filter(|it| it.0.is_ok()).map(|it| it.1);
                 if machine.longest_loop().is_some() {
-                    object(first.or_else(largest).and_then(|finished| self.runaway(&machine, &finished)))?;
+                    // One block alone gets through more turns on the same fuel.
+                    let alone = Launch {
+                        window: launch.window.clone().map(|it| it.end - 1..it.end),
+                        ..launch.clone()
+                    };
+                    let longer = || {
+                        Some(self.run(facts, &alone, input, FUEL / 4))
+                            .filter(|it| matches!(it.0, Err(Stop::Spent)))
+                    };
+                    object(first.or_else(largest).and_then(|finished| {
+                        self.runaway(&machine, &finished).or_else(|| self.runaway(&longer()?.1, &finished))
+                    }))?;
                 }
                 return Ok(at > 1);
             }
@@ -146,7 +152,7 @@ impl<'a, 't> Subject<'a, 't> {
     pub fn objection(self, facts: &mut Facts, reduces: bool) -> Option<String> {
         let (mut compared, mut cause) = (0, "no two of them are legal and quick to run".into());
         for round in Round::COARSE {
-            if !round.is_needed(facts, compared) {
+            if !round.is_needed(facts, reduces, compared) {
                 continue;
             }
             match self.compare(

@@ -6,12 +6,15 @@ use warpbook::{
     model::Kernel,
 };
 
-/// Sizes smaller than most blocks, larger than any, and in between.
-const SMALL: &[u64] = &[45, 64, 192];
+/// Sizes smaller than most blocks, larger than any, and in between. The later ones are for a block that must divide
+/// the size, or the size with a border more or less.
+const SMALL: &[u64] = &[45, 64, 192, 63, 65, 66];
 const LARGE: &[u64] = &[1069, 2048];
-const MEDIUM: &[u64] = &[141, 256];
+const MEDIUM: &[u64] = &[141, 256, 255, 257, 258];
+/// For a grid of three dimensions, which has too many threads at any of those.
+const CUBE: &[u64] = &[13, 16];
 const FLUSH: &[u64] = &[32];
-const OVERHUNG: u64 = 1024;
+const LARGEST_BLOCK: u64 = 1024;
 const MAX_BLOCKS: usize = 6;
 /// The shortest side of a wide block.
 const WIDE: u32 = 8;
@@ -34,13 +37,15 @@ pub enum Round {
     HalfGrid,
     /// A size at which the smallest block ends with the data, and the largest goes on.
     Flush,
+    /// A size that gives the last element to every block's last thread, which a faulty reduction drops first.
+    Full,
     /// A size just past the largest block, which only the smallest divides.
     Overhang,
 }
 
 impl Round {
     /// Those that are run on coarse input.
-    pub const COARSE: [Self; 7] = [
+    pub const COARSE: [Self; 8] = [
         Self::Small,
         Self::Large,
         Self::Medium,
@@ -48,12 +53,14 @@ impl Round {
         Self::OtherBlocks,
         Self::HalfGrid,
         Self::Flush,
+        Self::Full,
     ];
 
     /// Whether it could show more, after so many rounds have `compared` blocks.
-    pub fn is_needed(self, facts: &Facts, compared: usize) -> bool {
+    pub fn is_needed(self, facts: &Facts, reduces: bool, compared: usize) -> bool {
         match self {
             Self::Small | Self::Large | Self::Overhang => true,
+            Self::Full => compared > 0 && reduces,
             Self::Medium => compared < 2,
             Self::LastItems => compared > 0 && facts.axes.iter().any(takes_items),
             Self::OtherBlocks => compared == 0,
@@ -65,7 +72,7 @@ impl Round {
     pub fn fuel(self) -> usize {
         match self {
             Self::LastItems => FUEL / 2,
-            Self::Flush => FUEL / 8,
+            Self::Flush | Self::Full => FUEL / 8,
             _ => FUEL,
         }
     }
@@ -76,10 +83,12 @@ impl Round {
             Self::Large => LARGE,
             Self::Medium => MEDIUM,
             Self::Flush => FLUSH,
+            Self::Full => &[LARGEST_BLOCK],
             Self::Overhang => {
-                let least = self.blocks(facts, OVERHUNG, warp_size).iter().map(|it| it[0]).min();
-                &[OVERHUNG + u64::from(least.unwrap_or_default())]
+                let least = self.blocks(facts, LARGEST_BLOCK, warp_size).iter().map(|it| it[0]).min();
+                &[LARGEST_BLOCK + u64::from(least.unwrap_or_default())]
             }
+            _ if facts.axes.iter().all(|it| it.threads().is_some()) => CUBE,
             _ => SMALL,
         };
         let at = |&n: &u64| self.launches_at(facts, n, &self.blocks(facts, n, warp_size));
@@ -107,7 +116,12 @@ impl Round {
             (_, usual) => usual,
         };
         blocks.retain(|block| is_flat || block.iter().all(|it| *it <= 32));
-        spread(&blocks, if self == Self::Flush { 2 } else { MAX_BLOCKS })
+        let most = match self {
+            Self::Flush => 2,
+            Self::Full => 3,
+            _ => MAX_BLOCKS,
+        };
+        spread(&blocks, most)
     }
 
     /// How many blocks run along the first axis on which a block takes one item. Along any other, two do.

@@ -142,8 +142,9 @@ impl<'t> Walker<'t> {
             ">" | "<=" => test.facts = [below(&gap.plus(-1.0)), below(&gap.scaled(-1.0))],
             _ => (test.unstated[0], test.facts[1]) = (dependence, vec![Fact::Zero(gap.clone())]),
         }
-        let is_first =
-            gap.offset() == 0.0 && gap.atoms().all(|it| matches!(it, Atom::Thread(_) | Atom::Lane(_)));
+        let is_first = (gap.offset() == 0.0
+            && gap.atoms().all(|it| matches!(it, Atom::Thread(_) | Atom::Lane(_))))
+            || self.ranks().any(|(_, rank, _)| gap == rank);
         if matches!(operator, "==" | "!=") && is_first && gap.has(|it| matches!(it, Atom::Thread(_))) {
             test.depends[1] = Dependence::of(LEADER);
         }

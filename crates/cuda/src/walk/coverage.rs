@@ -165,6 +165,19 @@ impl Walker<'_> {
         }
     }
 
+    /// Keeps a loop's `step` from rounding down to nothing, as `blockDim.x / 2` does in a block of one column.
+    pub(super) fn require_progress(&mut self, step: &Poly, place: &str) {
+        let is_by_block =
+            |it: &Poly| it.constant().is_none() && it.atoms().all(|atom| matches!(atom, Atom::Side(_)));
+        let exact = step.opaque().and_then(|_| self.unrounded(step)).filter(is_by_block);
+        if let Some(shortfall) = exact.and_then(|it| self.formula(&it.scaled(-1.0).plus(1.0))) {
+            self.require(
+                Limit::AtMost(shortfall, 0.0),
+                format!("the loop on {place} needs a step of at least one"),
+            );
+        }
+    }
+
     /// Gives a store to shared memory the threads that it counts on: those that its guards pick, and enough
     /// to leave no gap between the turns of a loop.
     pub(super) fn require_fillers(&mut self, pointer: &Pointer, is_atomic: bool, node: Node) {
@@ -193,6 +206,30 @@ impl Walker<'_> {
         for (index, count) in Vec::from_iter(picked.chain(steps)) {
             self.require_range(&index, &count, node);
         }
+    }
+
+    /// Reads the latest store as a turn of a loop that the block shares out, if it is the update of a bin by each of
+    /// the first few threads, as in `if (t < BINS) atomicAdd(&all[t], own[t])`. The block must then have that many.
+    pub(super) fn share_out_bins(&mut self, pointer: &Pointer, node: Node) -> Option<()> {
+        let alone = (0, Poly::from(Atom::Thread(0)), self.sides[0].clone());
+        let (last, rank, _) = self.ranks().chain([alone]).find(|it| by_thread(&pointer.offset) == it.1)?;
+        let bins = self.facts().find_map(|fact| match fact {
+            Fact::Negative(gap) => (&rank - gap).constant(),
+            Fact::Zero(_) => None,
+        })?;
+        let guards = self.control(0);
+        let others = guards.sources.iter().filter(|it| **it != rank && it.scaled(-1.0) != rank);
+        let control = others.fold(0, |bits, it| bits | self.depends(it).bits);
+        // The last block might keep some bins back.
+        if control & any(PLACE) != 0 {
+            return None;
+        }
+        let address = self.depends(&(&pointer.offset - &rank)).bits | strided_up_to(last);
+        self.require_range(&rank, &bins.into(), node)?;
+        let store = self.record.stores.last_mut()?;
+        (store.address, store.value, store.control) =
+            (address, store.value & !UNEVEN, control | guards.other);
+        Some(())
     }
 
     /// Requires `index`, which is made of `threadIdx`, to take each value of its kind below `count`.

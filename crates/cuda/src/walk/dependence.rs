@@ -45,6 +45,11 @@ pub const fn any(kind: Bits) -> Bits {
     kind * 7
 }
 
+/// Shared out along x and each axis up to the `last`.
+pub const fn strided_up_to(last: usize) -> Bits {
+    STRIDED * ((2 << last) - 1)
+}
+
 pub fn points(is_pointer: bool) -> Bits {
     if is_pointer { POINTS } else { 0 }
 }
@@ -124,10 +129,36 @@ impl Walker<'_> {
         })
     }
 
+    /// A thread's number in a block of three dimensions, then of two: the last axis, the number and their count.
+    pub(super) fn ranks(&self) -> impl Iterator<Item = (usize, Poly, Poly)> {
+        let widen = |(rank, count): (Poly, Poly), axis: usize| {
+            (&rank + &(&count * &Atom::Thread(axis).into()), &count * &self.sides[axis])
+        };
+        [2, 1].into_iter().map(move |last| {
+            let (rank, count) = (0..=last).fold((Poly::default(), 1.0.into()), widen);
+            (last, rank, count)
+        })
+    }
+
+    /// Cancels the counter of a loop that all of a block's axes share out, if `index` has one.
+    fn cancel_rank(&self, index: &Poly) -> Option<(Poly, Bits)> {
+        let turns =
+            || index.atoms().filter_map(|atom| if let Atom::Turn(id) = atom { Some(id) } else { None });
+        turns().next().filter(|_| index.has(|atom| atom == Atom::Thread(1)))?;
+        let scale = index.coefficient(Atom::Thread(0));
+        self.in_scalars(&scale).filter(|it| !it.is_zero())?;
+        self.ranks().find_map(|(last, rank, count)| {
+            let counter = |id| &scale * &(&rank + &(&count * &Atom::Turn(id).into()));
+            let id = turns().find(|id| index.contains(&counter(*id)))?;
+            self.loops[id].steps_along.set(Some(0));
+            Some((index - &counter(id), strided_up_to(last)))
+        })
+    }
+
     /// Cancels each whole index in `index`. Returns what is left, and what the indices were.
     pub(super) fn cancel(&self, index: &Poly) -> (Poly, Bits) {
         self.require_linear(index);
-        let (mut rest, mut bits) = (index.clone(), 0);
+        let (mut rest, mut bits) = self.cancel_rank(index).unwrap_or_else(|| (index.clone(), 0));
         let mut atoms: Vec<_> = index.atoms().collect();
         atoms.sort();
         atoms.dedup();

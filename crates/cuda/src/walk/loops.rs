@@ -250,6 +250,7 @@ impl<'t> Walker<'t> {
             (None, None) => None,
         };
         self.require_tree(&Vec::from_iter((0..3).filter(is_halving)), guard, &place);
+        solved.iter().for_each(|it| self.require_progress(&it.1, &place));
         if cost.is_none() {
             self.note(format!(
                 "the trip count of the loop on {place} is not known, and is taken to be {UNKNOWN_TRIPS}"

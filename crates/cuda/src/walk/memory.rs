@@ -2,7 +2,7 @@
 
 use super::{
     AXES, Walker,
-    dependence::{Bits, Dependence, POINTS, points},
+    dependence::{Bits, Dependence, POINTS, UNEVEN, points},
     shared::Shared,
     value::{Fact, Kind, Pointer, Value},
 };
@@ -337,7 +337,12 @@ impl<'t> Walker<'t> {
         self.refer(pointer, node, true).is_atomic = is_atomic;
         match self.arrays[pointer.array].shared {
             Some(_) => self.write_shared(pointer, value, is_atomic, node),
-            None => self.affect(self.depends(&pointer.offset).bits, value.bits, is_atomic, node),
+            None => {
+                self.affect(self.depends(&pointer.offset).bits, value.bits, is_atomic, node);
+                if is_atomic && value.bits & UNEVEN != 0 {
+                    self.share_out_bins(pointer, node);
+                }
+            }
         }
     }
 

@@ -13,6 +13,8 @@ use std::ops::BitOr;
 use tree_sitter::Node;
 use warpbook::internal::Limit;
 
+const MOST_THREADS: f64 = 1024.0;
+
 #[derive(Clone)]
 pub struct Shared {
     pub lengths: Vec<Poly>,
@@ -24,6 +26,8 @@ pub struct Shared {
     has_atomics: bool,
     /// Whether the combination is known to take in every thread.
     pub spans_block: bool,
+    /// Whether each warp leaves a value in a slot of its own.
+    is_by_warp: bool,
     /// The bytes that each store reaches. `None` for one whose reach is not known.
     pub reach: Vec<Option<Poly>>,
 }
@@ -38,6 +42,7 @@ impl Shared {
             combined: None,
             has_atomics: false,
             spans_block: false,
+            is_by_warp: false,
             reach: Vec::new(),
         }
     }
@@ -54,13 +59,22 @@ impl Shared {
 }
 
 impl<'t> Walker<'t> {
+    /// Whether a read takes the slots of as many warps as any block has, after those of the absent were padded.
+    fn takes_all_warps(&self, pointer: &Pointer) -> bool {
+        let is_padded = |it: &Shared| it.is_by_warp && !it.staged.is_empty();
+        let most = MOST_THREADS / f64::from(self.source.target.warp_size());
+        self.arrays[pointer.array].shared.as_ref().is_some_and(is_padded)
+            && self.largest(&pointer.offset).and_then(|it| it.constant()).is_some_and(|it| it + 1.0 >= most)
+    }
+
     pub(super) fn read_shared(&mut self, pointer: &Pointer, node: Node<'t>) -> Poly {
         let spans_block = self.guards.iter().any(|guard| guard.spans_block);
         let is_gathered = spans_block && self.control(0).bits & LEADER != 0;
+        let takes_all_warps = self.takes_all_warps(pointer);
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return Poly::default() };
         // The first thread may do all the combining, with no further store.
         shared.combined = shared.combined.or(is_gathered.then_some(0));
-        shared.spans_block |= spans_block;
+        shared.spans_block |= spans_block || takes_all_warps;
         let shared = shared.clone();
         let Some(inputs) = shared.inputs() else {
             self.require_filled(&shared.staged, shared.is_dynamic, pointer, node);
@@ -110,6 +124,8 @@ impl<'t> Walker<'t> {
         let filled = indices.iter().map(|it| self.largest(it).filter(|_| it.has(is_thread))).collect();
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
         let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.inputs()).fold(0, Bits::bitor);
+        let width = self.source.target.warp_size();
+        let warp = (&Poly::from(Atom::Thread(0)) - &Atom::Lane(width).into()).scaled(1.0 / f64::from(width));
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
         shared.reach.extend(reach.filter(|it| !shared.reach.contains(it)));
         if is_combining {
@@ -118,6 +134,7 @@ impl<'t> Walker<'t> {
             let chosen = if is_atomic { index | control } else { 0 };
             shared.combined = Some(shared.combined.unwrap_or(0) | (own | chosen) & !LEADER);
             shared.has_atomics |= is_atomic;
+            shared.is_by_warp |= pointer.offset == warp;
             let is_broadcast = value.bits & COMBINED != 0 && index & VARYING == 0;
             shared.spans_block |= (is_atomic && control & LEADER == 0) || is_broadcast;
         } else if !shared.staged.iter().any(|it| it.indices == indices && it.value.sources == value.sources) {

@@ -197,3 +197,125 @@ fn a_tree_over_a_whole_block_needs_a_power_of_two_along_each_side() {
     );
     assert!(allows(&sum, [8, 8, 1], 48) && !allows(&sum, [8, 6, 1], 48));
 }
+
+#[test]
+fn a_thread_is_numbered_over_all_three_axes_or_the_block_matters() {
+    let count = |first: &str| {
+        matrix(&format!(
+            "int t = (threadIdx.z * h + ty) * w + tx, z = blockIdx.z * blockDim.z + threadIdx.z;
+             s[t] = x < n && y < n && z < n ? in[(z * n + y) * n + x] : 0;
+             for (int half = w * h * blockDim.z / 2; half > 0; half /= 2) {{
+                 __syncthreads();
+                 if (t < half) s[t] += s[t + half];
+             }}
+             if ({first} == 0) atomicAdd(out, s[0]);"
+        ))
+    };
+    assert_free(&count("t"));
+    assert_refused(&count("ty * w + tx"), "two warps raced for s");
+}
+
+#[test]
+fn a_thread_for_each_bin_needs_as_many_threads() {
+    let histogram = |flush: &str| {
+        let body = format!(
+            "for (int j = t; j < 100; j += side) s[j] = 0;
+             __syncthreads();
+             if (i < n) atomicAdd(&s[in[i] % 100], 1);
+             __syncthreads();
+             {flush}"
+        );
+        sharing("int", &body)
+    };
+    assert_eq!(widths(&histogram("if (t < 100) atomicAdd(&out[t], s[t]);"), 1000)[0], 128.0);
+    assert_refused(&histogram("atomicAdd(&out[t], s[t]);"), "depends on");
+    assert_refused(&histogram("if (t < 100 && t < side / 2) atomicAdd(&out[t], s[t]);"), "depends on");
+    assert_refused(&histogram("if (t < 100) atomicAdd(&out[t], s[t] * in[i]);"), "left different values");
+    assert_refused(&histogram("if (t < 100 && i < n) atomicAdd(&out[t], s[t]);"), "depends on");
+}
+
+#[test]
+fn padded_slots_must_be_read_for_the_most_warps_that_a_block_has() {
+    let sum = |padding: u32, read: &str| {
+        let body = format!(
+            "if (t < 32) s[t] = {padding};
+             __syncthreads();
+             v = __reduce_add_sync(~0u, i < n ? in[i] : 0);
+             if (t % 32 == 0) s[t / 32] = v;
+             __syncthreads();
+             v = __reduce_add_sync(~0u, {read});
+             if (t == 0) atomicAdd(out, v);"
+        );
+        sharing("int", &body)
+    };
+    assert_free(&sum(0, "s[t % 32]"));
+    assert_refused(&sum(1, "s[t % 32]"), "left different values in out[0]");
+    assert_refused(&sum(0, "t % 32 < 16 ? s[t % 32] : 0"), "does not follow the block's size");
+}
+
+#[test]
+fn a_maximum_of_reals_is_tried_through_their_bits() {
+    let largest = |first: &str| {
+        let body = format!(
+            "s[t] = __float_as_int(i < n ? fabsf(in[i]) : 0);
+             for (int h = {first}; h > 0; h /= 2) {{
+                 __syncthreads();
+                 if (t < h && t + h < side) s[t] = __float_as_int(fmaxf(__int_as_float(s[t]), __int_as_float(s[t + h])));
+             }}
+             if (t == 0) atomicMax(out, s[0]);"
+        );
+        sharing("float", &body)
+    };
+    assert_free(&largest("side / 2"));
+    assert_refused(&largest("64"), "left different values in out[0]");
+}
+
+#[test]
+fn a_largest_index_is_tried_in_the_last_thread() {
+    let last = |first: &str| {
+        let body = format!(
+            "for (int j = t; j < n; j += side) if (in[j] * in[j] >= 0) v = max(v, j);
+             s[t] = v;
+             for (int h = {first}; h > 0; h /= 2) {{ __syncthreads(); if (t < h && t + h < side) s[t] = max(s[t], s[t + h]); }}
+             if (t == 0) out[blockIdx.x] = s[0];"
+        );
+        sharing("int", &body)
+    };
+    assert_free(&last("side / 2"));
+    assert_refused(&last("64"), "at n = 1024");
+}
+
+#[test]
+fn blocks_that_must_divide_one_more_than_the_size_are_tried_there() {
+    let loop_with = |barrier: &str| {
+        let body = format!(
+            "for (int m = 0; m < n / side + 1; m++) {{
+                 s[t] = in[m * side + t];
+                 __syncthreads();
+                 for (int c = 0; c < side; c++) v += s[c];
+                 {barrier}
+             }}
+             if (i < n) out[i] = v;"
+        );
+        sharing("int", &body)
+    };
+    assert_advised(&loop_with("__syncthreads();"), "k", 1023);
+    assert_refused(&loop_with(""), "two warps raced");
+}
+
+#[test]
+fn a_loop_must_end_and_a_barrier_gather_all_under_every_block() {
+    let table = |step: &str| {
+        matrix(&format!(
+            "for (int j = ty * w + tx; j < 100; j += {step}) s[j] = 7;
+             __syncthreads();
+             if (x < n && y < n) out[y * n + x] = s[in[x] % 100];"
+        ))
+    };
+    assert!(allows(&table("w / 2"), [2, 16, 1], 64) && !allows(&table("w / 2"), [1, 32, 1], 64));
+    assert_refused(&table("w % h"), "had not ended");
+
+    let first_warp =
+        "if (t < 32) { s[t] = in[t]; __syncthreads(); } __syncthreads(); if (i < n) out[i] = s[i % 8];";
+    assert_refused(&sharing("int", first_warp), "a block of 64 left threads out of the barrier on line 4");
+}

@@ -663,6 +663,47 @@ KERNEL(by_pixel) {
     if (at.x < n >> 1 && at.y < n) out[at.y * n + at.x] = in[(at.x + 1) % (n) + (at.y) * (n)];
 }
 
+KERNEL(image_sum) {
+    __shared__ int sums[1024];
+    int x = place(), y = blockDim.y * blockIdx.y + threadIdx.y, t = threadIdx.y * blockDim.x + threadIdx.x;
+    sums[t] = x < n && y < n ? in[y * n + x] : 0;
+    for (int half = blockDim.x * blockDim.y / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) sums[t] += sums[t + half];
+    }
+    if (t == 0) atomicAdd(out, sums[0]);
+}
+
+KERNEL(image_histogram) {
+    __shared__ int bins[100];
+    int x = place(), y = blockDim.y * blockIdx.y + threadIdx.y, t = threadIdx.y * blockDim.x + threadIdx.x;
+    for (int i = t; i < 100; i += blockDim.x * blockDim.y) bins[i] = 0;
+    __syncthreads();
+    if (x < n && y < n) atomicAdd(&bins[in[y * n + x] % 100], 1);
+    __syncthreads();
+    for (int i = t; i < 100; i += blockDim.x * blockDim.y) atomicAdd(&out[i], bins[i]);
+}
+
+KERNEL(bin_for_each_thread) {
+    __shared__ int bins[40];
+    if (threadIdx.x < 40) bins[threadIdx.x] = 0;
+    __syncthreads();
+    if (place() < n * n) atomicAdd(&bins[in[place()] % 40], 1);
+    __syncthreads();
+    if (threadIdx.x < 40 && bins[threadIdx.x] > 0) atomicAdd(&out[threadIdx.x], bins[threadIdx.x]);
+}
+
+KERNEL(padded_warps) {
+    __shared__ int sums[32];
+    if (threadIdx.x < 32) sums[threadIdx.x] = 0;
+    __syncthreads();
+    int sum = warp_sum(place() < n * n ? in[place()] : 0);
+    if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    sum = warp_sum(sums[threadIdx.x % 32]);
+    if (threadIdx.x == 0) atomicAdd(out, sum);
+}
+
 KERNEL(tied_two_warps_finish) {
     __shared__ int sums[32];
     int lane = threadIdx.x % 32, sum = warp_sum(place() < n ? in[place()] : 0);

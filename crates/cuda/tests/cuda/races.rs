@@ -58,6 +58,18 @@ fn a_sweep_in_place_needs_its_colours() {
 }
 
 #[test]
+fn a_sweep_through_a_volume_races_too() {
+    let sweep = |from| {
+        with_body(&format!(
+            "int z = blockIdx.z * blockDim.z + threadIdx.z, at = (z * n + y) * n + x;
+             if (x < n && y < n && z < n) b[at] += {from}[at + n * n];"
+        ))
+    };
+    assert_races(&sweep("b"));
+    assert_advised(&sweep("a"), "k", 64);
+}
+
+#[test]
 fn blocks_race_for_a_total_that_is_not_atomic() {
     let sum = |finish| {
         updating(&format!(

@@ -179,6 +179,12 @@ impl Poly {
         part.terms().all(|(term, factor)| (self.factor(term) / factor - 1.0).abs() < 1e-9)
     }
 
+    /// The atoms that `self - other` has, without working that out.
+    pub fn differing<'p>(&'p self, other: &'p Self) -> impl Iterator<Item = Atom> {
+        let only_in = |a: &'p Self, b: &'p Self| a.0.iter().filter(move |it| b.factor(&it.0) != it.1);
+        only_in(self, other).chain(only_in(other, self)).flat_map(|it| &it.0).map(|it| it.0)
+    }
+
     /// One over it, if it is a single term.
     pub fn inverse(&self) -> Option<Self> {
         let (term, factor) = self.terms().next().filter(|_| self.0.len() == 1)?;

@@ -114,6 +114,11 @@ impl<'t> Unit<'t> {
         let all = Vec::from_iter(self.globals.get(name)?.iter().filter(is_owned));
         let all = self.nearest(name, all, &HashSet::new(), |it| it.1.name);
         let (last, others) = all.split_last()?;
+        if self.is_in_class(last.0) {
+            // `T::NAME` could be any structure's, and a template's specialisations each have their own.
+            let is_named = |owner| self.path(name).contains(&owner) || self.opened.contains(owner);
+            return (others.is_empty() && self.path(last.1.name).pop().is_some_and(is_named)).then_some(last);
+        }
         others.iter().all(|it| self.path(it.1.name) == self.path(last.1.name)).then_some(last)
     }
 

@@ -3,6 +3,7 @@
 use super::{
     Walker,
     dependence::{Dependence, LEADER, VARYING},
+    staging::is_thread,
     value::{Fact, Form, Pointer, Test, Value},
 };
 use crate::{
@@ -142,10 +143,11 @@ impl<'t> Walker<'t> {
             ">" | "<=" => test.facts = [below(&gap.plus(-1.0)), below(&gap.scaled(-1.0))],
             _ => (test.unstated[0], test.facts[1]) = (dependence, vec![Fact::Zero(gap.clone())]),
         }
-        let is_first = (gap.offset() == 0.0
-            && gap.atoms().all(|it| matches!(it, Atom::Thread(_) | Atom::Lane(_))))
-            || self.ranks().any(|(_, rank, _)| gap == rank);
-        if matches!(operator, "==" | "!=") && is_first && gap.has(|it| matches!(it, Atom::Thread(_))) {
+        let is_first = || {
+            gap.atoms().all(|it| matches!(it, Atom::Thread(_) | Atom::Lane(_)))
+                || self.ranks().any(|(_, rank, _)| gap == rank)
+        };
+        if matches!(operator, "==" | "!=") && gap.offset() == 0.0 && gap.has(is_thread) && is_first() {
             test.depends[1] = Dependence::of(LEADER);
         }
         if matches!(operator, ">=" | "<=" | "!=") { test.opposite() } else { test }

@@ -85,38 +85,43 @@ impl Walker<'_> {
         let (references, mut is_possible) = (&self.record.references, false);
         let axes = |bits: Bits| (bits / PLACE | bits / STRIDED) & 7;
         for store in references.iter().filter(|it| it.stores && !self.is_shared(it)) {
-            let offset = &store.pointer.offset;
+            let (offset, sizes) = (&store.pointer.offset, self.sizes(store));
             let is_own =
                 axes(self.depends(&offset.without(|atom| self.made(atom).is_some())).bits) == axes(all);
-            for load in references.iter().filter(|it| it.observes(store) || self.overwrites(it, store)) {
-                if self.rests_on_arguments(load, store) {
+            for other in references.iter().filter(|it| it.observes(store) || self.overwrites(it, store)) {
+                if self.rests_on_arguments(offset, &other.pointer.offset, &sizes) {
                     return false;
                 }
-                is_possible |= !is_own || load.pointer.offset != *offset;
+                is_possible |= !is_own || other.pointer.offset != *offset;
             }
         }
         is_possible
     }
 
-    /// Whether only the host's choice of arguments keeps two references apart, as with `a[from + i]` and
-    /// `a[to + i]`. A trial makes all arguments equal, so a race there would be of its own making.
-    fn rests_on_arguments(&self, load: &Reference, store: &Reference) -> bool {
-        let gap = &load.pointer.offset - &store.pointer.offset;
-        let strides = || (0..3).map(|axis| store.pointer.offset.coefficient(Atom::Thread(axis)));
-        let is_size = |symbol| {
-            let bounds = |gap: Poly| gap.subtracts(|atom| atom == symbol) && gap.has(is_thread);
-            load.facts.iter().filter_map(|it| self.unrounded(it.gap())).any(bounds)
-                || strides().any(|it| it.has(|atom| atom == symbol))
-        };
-        gap.has(|atom| match atom {
-            Atom::Symbol(_) => !is_size(atom),
+    /// The scalars that bound the threads of a `store`, or set them apart in memory.
+    fn sizes(&self, store: &Reference) -> Vec<Atom> {
+        let checks =
+            store.facts.iter().filter_map(|it| self.unrounded(it.gap())).filter(|it| it.has(is_thread));
+        let bounds = checks.map(|gap| gap.only(|_, factor| factor < 0.0));
+        bounds.chain(strides(&store.pointer.offset)).flat_map(|it| Vec::from_iter(it.atoms())).collect()
+    }
+
+    /// Whether only the host's choice of arguments, other than `sizes`, keeps two offsets apart, as with `from + i`
+    /// and `to + i`. A trial makes all arguments equal, so a race there would be of its own making.
+    fn rests_on_arguments(&self, store: &Poly, other: &Poly, sizes: &[Atom]) -> bool {
+        store.differing(other).any(|atom| match atom {
+            Atom::Symbol(_) => !sizes.contains(&atom),
             // A loop of any length is taken to stay within the thread's own row.
             Atom::Turn(id) => {
-                !gap.has(is_thread)
+                !store.differing(other).any(is_thread)
                     && self.loops[id].trips.as_ref().and_then(Poly::constant).is_none()
-                    && strides().all(|it| it != gap.coefficient(atom))
+                    && strides(store).all(|it| it != (other - store).coefficient(atom))
             }
             _ => false,
         })
     }
+}
+
+fn strides(offset: &Poly) -> impl Iterator<Item = Poly> {
+    (0..3).map(|axis| offset.coefficient(Atom::Thread(axis)))
 }

@@ -165,3 +165,19 @@ fn an_enumerator_counts_on_from_the_one_before_in_a_launch_and_in_a_trial() {
     assert_eq!(cell(&with("a[FIELDS * i + X] = a[FIELDS * i + Y]"), "k", 256, "status"), "advised");
     assert_has(cell(&with("a[FIELDS * i + X] = a[FIELDS * i + Y + 1]"), "k", 256, "reason"), "raced");
 }
+
+#[test]
+fn a_structures_constant_decides_a_branch_only_if_it_is_surely_the_one_meant() {
+    let status = |before: &str, flag: &str| {
+        cell(&storing(before, "", &format!("{flag} ? threadIdx.x : 1")), "k", 64, "status")
+    };
+    for member in ["enum { LOCAL = VALUE };", "static constexpr int LOCAL = VALUE;"] {
+        let [off, on] = ["0", "1"].map(|it| member.replace("VALUE", it));
+        let plain = format!("struct Plain {{ {off} }};");
+        assert_eq!(status(&plain, "Plain::LOCAL"), "advised");
+        assert_eq!(status(&plain, "Elsewhere::LOCAL"), "no advice");
+        let special =
+            format!("template <class T> struct Of {{ {on} }}; template <> struct Of<char> {{ {off} }};");
+        assert_eq!(status(&special, "Of<int>::LOCAL"), "no advice");
+    }
+}

@@ -72,7 +72,8 @@ impl Round {
     pub fn fuel(self) -> usize {
         match self {
             Self::LastItems => FUEL / 2,
-            Self::Flush | Self::Full => FUEL / 8,
+            Self::Full => FUEL / 4,
+            Self::Flush => FUEL / 8,
             _ => FUEL,
         }
     }

@@ -74,7 +74,7 @@ impl<'a, 't> Subject<'a, 't> {
         let is_partial =
             self.source.takes_partial_results && facts.axes.iter().any(|it| it.threads().is_some());
         let [a, b] = runs.map(|it| shape(it.launch.block, 1));
-        // Made-up input may well index outside a table, but then it does so under every block.
+        // Made-up input may well index outside a table or part a block, but then it does so under every block.
         for (first, second) in runs[0].lapses().into_iter().zip(runs[1].lapses()) {
             if let (Some(lapse), None, [with, without]) | (None, Some(lapse), [without, with]) =
                 (first, second, [&a, &b])
@@ -104,6 +104,19 @@ impl<'a, 't> Subject<'a, 't> {
         })
     }
 
+    /// The same for the last block of a `stuck` launch, which gets through more turns alone on the same fuel.
+    fn runaway_alone(
+        self,
+        facts: &Facts,
+        stuck: &Launch,
+        input: Input,
+        finished: &Machine<'_, 't>,
+    ) -> Option<String> {
+        let alone = Launch { window: stuck.window.clone().map(|it| it.end - 1..it.end), ..stuck.clone() };
+        let (outcome, machine) = self.run(facts, &alone, input, FUEL / 4);
+        self.runaway(&machine, finished).filter(|_| matches!(outcome, Err(Stop::Spent)))
+    }
+
     /// Runs `launches` until the fuel is spent. Returns whether two were compared, or why to stop.
     fn compare(
         self,
@@ -122,18 +135,11 @@ impl<'a, 't> Subject<'a, 't> {
                 let largest =
                     || Some(run(launches.last()?, FUEL / 8)).filter(|it| it.0.is_ok()).map(|it| it.1);
                 if machine.longest_loop().is_some() {
-                    // One block alone gets through more turns on the same fuel.
-                    let alone = Launch {
-                        window: launch.window.clone().map(|it| it.end - 1..it.end),
-                        ..launch.clone()
+                    let endless = |finished| {
+                        self.runaway(&machine, &finished)
+                            .or_else(|| self.runaway_alone(facts, launch, input, &finished))
                     };
-                    let longer = || {
-                        Some(self.run(facts, &alone, input, FUEL / 4))
-                            .filter(|it| matches!(it.0, Err(Stop::Spent)))
-                    };
-                    object(first.or_else(largest).and_then(|finished| {
-                        self.runaway(&machine, &finished).or_else(|| self.runaway(&longer()?.1, &finished))
-                    }))?;
+                    object(first.or_else(largest).and_then(endless))?;
                 }
                 return Ok(at > 1);
             }

@@ -83,7 +83,7 @@ impl Walker<'_> {
     /// does, as guards keep apart the threads of a red-black sweep or an elimination.
     pub(super) fn may_race(&self, all: Bits) -> bool {
         let (references, mut is_possible) = (&self.record.references, false);
-        let axes = |bits: Bits| (bits / PLACE | bits / STRIDED) & 7;
+        let axes = |bits: Bits| ((bits / PLACE) | (bits / STRIDED)) & 7;
         for store in references.iter().filter(|it| it.stores && !self.is_shared(it)) {
             let (offset, sizes) = (&store.pointer.offset, self.sizes(store));
             let is_own =

@@ -48,8 +48,8 @@ struct Family {
 }
 
 const FAMILIES: [Family; 3] = [
-    Family { name: "reductions", write: Random::reduction, sizes: [100, 512, 1300], known: 3 },
-    Family { name: "caches", write: Random::cache, sizes: [100, 512, 1300], known: 3 },
+    Family { name: "reductions", write: Random::reduction, sizes: [100, 512, 1300], known: 1 },
+    Family { name: "caches", write: Random::cache, sizes: [100, 512, 1300], known: 2 },
     Family { name: "matrices", write: Random::matrix, sizes: [21, 32, 48], known: 0 },
 ];
 

@@ -1,12 +1,11 @@
 //! What code does besides calculate, for code that the walk does not step through: constructors, operators,
 //! and overloads that it cannot choose among.
 
-use crate::{syntax::Syntax, unit::Unit, walk::library};
+use crate::{cache::Cache, syntax::Syntax, unit::Unit, walk::library};
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    hash::Hash,
     iter::successors,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 use tree_sitter::Node;
 
@@ -26,18 +25,13 @@ struct Summary<'t> {
     names: BTreeSet<(&'t str, bool)>,
 }
 
-type Cache<K, V> = Mutex<HashMap<K, Arc<V>>>;
-
-fn cached<K: Eq + Hash, V>(cache: &Cache<K, V>, key: K, work_out: impl FnOnce() -> V) -> Arc<V> {
-    let mut known = cache.lock().unwrap_or_else(PoisonError::into_inner);
-    known.entry(key).or_insert_with(|| work_out().into()).clone()
-}
-
 /// What has been worked out so far. A file's kernels share it.
 #[derive(Default)]
 pub struct Known<'t> {
     summaries: Cache<Node<'t>, Summary<'t>>,
     effects: Cache<Vec<Node<'t>>, Effects<'t>>,
+    /// The bytes of each structure, by how deep in others it was met.
+    pub sizes: Cache<(Node<'t>, usize), Option<u32>>,
     /// By type, the code that using it can run with no call in sight, and the types that it is made of.
     implicit: OnceLock<HashMap<&'t str, Vec<Node<'t>>>>,
 }
@@ -89,7 +83,7 @@ impl<'t> Unit<'t> {
     }
 
     fn summary(&self, code: Node<'t>) -> Arc<Summary<'t>> {
-        cached(&self.known.summaries, code, || {
+        self.known.summaries.get(code, || {
             let mut summary = Summary::default();
             for node in code.descendants() {
                 match node.kind() {
@@ -197,7 +191,7 @@ impl<'t> Unit<'t> {
 
     /// Those of `roots` and of all that they could run.
     pub fn effects(&self, roots: &[Node<'t>]) -> Arc<Effects<'t>> {
-        cached(&self.known.effects, roots.into(), || {
+        self.known.effects.get(roots.into(), || {
             let mut all = Effects::default();
             for own in self.reach(roots).into_iter().map(|it| self.summary(it.0)) {
                 all.on_block.extend(&own.effects.on_block);

@@ -25,6 +25,7 @@
 //! ```
 
 mod attributes;
+mod cache;
 mod counts;
 mod definition;
 mod effects;

@@ -236,6 +236,12 @@ impl<'t> Unit<'t> {
         Some((members, bytes.max(1).checked_next_multiple_of(alignment)?))
     }
 
+    /// That size, which is kept if no template's types bear on it, as each use of a structure asks again.
+    fn size_of(&self, node: Node<'t>, bound: &[(&str, Type)], depth: usize) -> Option<u32> {
+        let work_out = || Some(self.lay_out(node, bound, depth)?.1);
+        if bound.is_empty() { *self.known.sizes.get((node, depth), work_out) } else { work_out() }
+    }
+
     fn measure(&self, node: Option<Node<'t>>, bound: &[(&str, Type)], depth: usize) -> Option<Type> {
         let node = node.filter(|_| depth <= MAX_DEPTH)?;
         match (node.kind(), node.field("body")) {
@@ -252,7 +258,7 @@ impl<'t> Unit<'t> {
             }
             (_, Some(_)) => Some(Type {
                 layout: Layout::Defined(node.start_byte()),
-                ..Type::opaque(self.lay_out(node, bound, depth)?.1, Class::Structure)
+                ..Type::opaque(self.size_of(node, bound, depth)?, Class::Structure)
             }),
             _ => {
                 let name = self.declarator(node.field("name").or(Some(node))).name;

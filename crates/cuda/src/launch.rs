@@ -1,6 +1,7 @@
 //! How the host code launches each kernel.
 
 use crate::{
+    MOST_THREADS,
     definition::Definition,
     preprocess::{Origin, fold, integer},
     syntax::Syntax,
@@ -135,7 +136,8 @@ impl<'t> Unit<'t> {
     fn block(&self, node: Node<'t>) -> Option<[Constant; 3]> {
         let one = || Some(Constant { value: 1, origin: None });
         let [x, y, z] = [0, 1, 2].map(|axis| self.side(node, axis).map_or_else(one, |it| self.constant(it)));
-        Some([x?, y?, z?]).filter(|sides| sides.iter().all(|it| (1..=1024).contains(&it.value)))
+        Some([x?, y?, z?])
+            .filter(|sides| sides.iter().all(|it| (1..=MOST_THREADS.into()).contains(&it.value)))
     }
 
     /// The macros and variables in `node`, and those behind each variable.

@@ -52,6 +52,8 @@ use warpbook::{Error, ErrorKind, Result, Table, model::Kernel, prelude::Device};
 
 /// One repair of what the parser misreads can bring another to light.
 const MAX_REPAIRS: usize = 3;
+/// The most in a block, on any GPU.
+const MOST_THREADS: u32 = 1024;
 
 /// CUDA or HIP source, and how it would be compiled.
 #[derive(Clone)]

@@ -14,7 +14,7 @@ const MEDIUM: &[u64] = &[141, 256, 255, 257, 258];
 /// For a grid of three dimensions, which has too many threads at any of those.
 const CUBE: &[u64] = &[13, 16];
 const FLUSH: &[u64] = &[32];
-const LARGEST_BLOCK: u64 = 1024;
+const LARGEST_BLOCK: u64 = crate::MOST_THREADS as u64;
 const MAX_BLOCKS: usize = 6;
 /// The shortest side of a wide block.
 const WIDE: u32 = 8;

@@ -9,8 +9,9 @@ use super::{
     plan::Round,
     report,
 };
+use crate::walk::works_by_warps;
 use foldhash::HashMap;
-use warpbook::internal::{Facts, Limit};
+use warpbook::internal::Facts;
 
 /// The operations allowed in one run.
 const RUN_FUEL: usize = FUEL / 4;
@@ -80,8 +81,7 @@ impl<'a, 't> Subject<'a, 't> {
 
     /// Which output changes with the order of threads that nothing keeps in step.
     pub fn race(self, facts: &Facts) -> Option<String> {
-        let cooperates = facts.barriers != Default::default()
-            || facts.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)));
+        let cooperates = facts.barriers != Default::default() || works_by_warps(&facts.rules);
         // An odd size and an even one.
         [Round::Small, Round::Flush].into_iter().find_map(|round| {
             let launch = round.launches(facts, self.source.target.warp_size()).into_iter().next()?;

@@ -5,6 +5,7 @@ use super::{
     dependence::*,
     library,
     memory::Place,
+    quotient::group_number,
     value::{Group, Value},
 };
 use crate::{
@@ -212,9 +213,7 @@ impl<'t> Walker<'t> {
             (Group::Grid, "size" | "num_threads") => &side * &Atom::Blocks(0).into(),
             (Group::Tile(width), "thread_rank") => Atom::Lane(width).into(),
             (Group::Tile(width), "size" | "num_threads") => f64::from(width).into(),
-            (Group::Tile(width), "meta_group_rank") => {
-                (&thread - &Atom::Lane(width).into()).scaled(1.0 / f64::from(width))
-            }
+            (Group::Tile(width), "meta_group_rank") => group_number(width),
             (Group::Tile(width), "meta_group_size") => side.scaled(1.0 / f64::from(width)),
             (Group::Tile(_), _)
                 if ["shfl", "sync", "any", "all", "ballot"].iter().any(|it| name.starts_with(it)) =>

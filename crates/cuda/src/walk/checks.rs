@@ -117,9 +117,7 @@ impl Walker<'_> {
         let kind = if by_thread { PLACE } else { BLOCK } << axis;
         let (mut unguarded, mut is_strided) = (None, !self.is_coarsened());
         let mut of_references = Bound::new();
-        for reference in
-            self.record.references.iter().filter(|it| self.arrays[it.pointer.array].shared.is_none())
-        {
+        for reference in self.record.references.iter().filter(|it| !self.is_shared(it)) {
             let bits = self.depends(&reference.pointer.offset).bits;
             if bits & kind != 0 {
                 is_strided &= bits & STRIDED << axis != 0;

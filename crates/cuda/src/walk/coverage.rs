@@ -36,9 +36,7 @@ impl Walker<'_> {
                     return 0;
                 }
                 let fills = |it: &Reference| {
-                    it.stores
-                        && self.arrays[it.pointer.array].shared.is_some()
-                        && it.pointer.offset.has(|atom| atom == Atom::Turn(id))
+                    it.stores && self.is_shared(it) && it.pointer.offset.has(|atom| atom == Atom::Turn(id))
                 };
                 if self.record.references[first..].iter().any(fills) {
                     self.object(node, "has a loop that fills more shared memory the larger the block is");

@@ -18,10 +18,6 @@ impl Reference<'_> {
 }
 
 impl Walker<'_> {
-    fn is_shared(&self, reference: &Reference) -> bool {
-        self.arrays[reference.pointer.array].shared.is_some()
-    }
-
     /// Whether `load` is meant to find what another thread left by `store`.
     fn is_handed(&self, load: &Reference, store: &Reference) -> bool {
         let depends_on = |value, kinds: Bits| self.depends(value).bits & kinds != 0;

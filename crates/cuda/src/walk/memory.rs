@@ -74,6 +74,10 @@ pub struct Store<'t> {
 }
 
 impl<'t> Walker<'t> {
+    pub(super) fn is_shared(&self, reference: &Reference) -> bool {
+        self.arrays[reference.pointer.array].shared.is_some()
+    }
+
     pub(super) fn pointer_to(
         &mut self,
         name: &str,

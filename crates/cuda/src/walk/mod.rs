@@ -146,6 +146,11 @@ pub fn add_rules(rules: &mut Vec<Rule>, more: impl IntoIterator<Item = Rule>) {
     }
 }
 
+/// Whether these rules keep a kernel's threads in whole warps or tiles.
+pub fn works_by_warps(rules: &[Rule]) -> bool {
+    rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
+}
+
 /// Reads `kernel` with these template arguments.
 pub fn read<'t>(
     unit: &'t Unit<'t>,

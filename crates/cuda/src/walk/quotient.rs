@@ -14,6 +14,11 @@ use warpbook::internal::Limit;
 /// How many of the latest quotients a new one is compared with.
 const REMEMBERED: usize = 64;
 
+/// Which of its block's warps or tiles, of `width` threads each, a thread is in.
+pub fn group_number(width: u32) -> Poly {
+    (&Poly::from(Atom::Thread(0)) - &Atom::Lane(width).into()).scaled(1.0 / f64::from(width))
+}
+
 impl Walker<'_> {
     /// The lane, if `value` modulo `by` is a thread's place in its warp or in a smaller tile.
     fn lane(&mut self, value: &Poly, by: &Poly, node: Node) -> Option<Poly> {

@@ -31,7 +31,7 @@ impl Walker<'_> {
         // `__restrict__`, each store must still go to memory.
         let is_invariant =
             !this.nest.is_empty() && !this.is_atomic && step.as_ref().is_some_and(Poly::is_zero);
-        let is_global = |other: &Reference| self.arrays[other.pointer.array].shared.is_none();
+        let is_global = |other: &Reference| !self.is_shared(other);
         let may_alias = |other: &Reference| {
             let is_apart = other.pointer.array != this.pointer.array
                 && (array.is_restrict || is_global(this) != is_global(other));

@@ -5,15 +5,17 @@
 use super::{
     Walker,
     dependence::*,
+    quotient::group_number,
     staging::{Staged, is_thread},
     value::{Fact, Pointer},
 };
-use crate::poly::{Atom, Poly};
+use crate::{
+    MOST_THREADS,
+    poly::{Atom, Poly},
+};
 use std::ops::BitOr;
 use tree_sitter::Node;
 use warpbook::internal::Limit;
-
-const MOST_THREADS: f64 = 1024.0;
 
 #[derive(Clone)]
 pub struct Shared {
@@ -62,7 +64,7 @@ impl<'t> Walker<'t> {
     /// Whether a read takes the slots of as many warps as any block has, after those of the absent were padded.
     fn takes_all_warps(&self, pointer: &Pointer) -> bool {
         let is_padded = |it: &Shared| it.is_by_warp && !it.staged.is_empty();
-        let most = MOST_THREADS / f64::from(self.source.target.warp_size());
+        let most = f64::from(MOST_THREADS / self.source.target.warp_size());
         self.arrays[pointer.array].shared.as_ref().is_some_and(is_padded)
             && self.largest(&pointer.offset).and_then(|it| it.constant()).is_some_and(|it| it + 1.0 >= most)
     }
@@ -124,8 +126,6 @@ impl<'t> Walker<'t> {
         let filled = indices.iter().map(|it| self.largest(it).filter(|_| it.has(is_thread))).collect();
         let (control, index) = (self.control(0).bits, self.depends(&pointer.offset).bits);
         let earlier = self.arrays.iter().filter_map(|it| it.shared.as_ref()?.inputs()).fold(0, Bits::bitor);
-        let width = self.source.target.warp_size();
-        let warp = (&Poly::from(Atom::Thread(0)) - &Atom::Lane(width).into()).scaled(1.0 / f64::from(width));
         let Some(shared) = self.arrays[pointer.array].shared.as_mut() else { return };
         shared.reach.extend(reach.filter(|it| !shared.reach.contains(it)));
         if is_combining {
@@ -134,7 +134,7 @@ impl<'t> Walker<'t> {
             let chosen = if is_atomic { index | control } else { 0 };
             shared.combined = Some(shared.combined.unwrap_or(0) | (own | chosen) & !LEADER);
             shared.has_atomics |= is_atomic;
-            shared.is_by_warp |= pointer.offset == warp;
+            shared.is_by_warp |= pointer.offset == group_number(self.source.target.warp_size());
             let is_broadcast = value.bits & COMBINED != 0 && index & VARYING == 0;
             shared.spans_block |= (is_atomic && control & LEADER == 0) || is_broadcast;
         } else if !shared.staged.iter().any(|it| it.indices == indices && it.value.sources == value.sources) {

@@ -1,12 +1,13 @@
 //! What a walk shows: whether the block may change, and how the grid follows from it.
 
-use super::{Walker, dependence::*, memory::Store, shared::Shared, value::Fact};
+use super::{Walker, dependence::*, memory::Store, shared::Shared, value::Fact, works_by_warps};
 use crate::{
+    MOST_THREADS,
     poly::{Atom, Poly},
     preprocess::Origin,
 };
 use tree_sitter::Node;
-use warpbook::internal::{Facts, Limit};
+use warpbook::internal::Facts;
 
 const MAX_REFERENCES: usize = 2000;
 
@@ -20,7 +21,7 @@ pub struct Reading {
     pub needs_trial: bool,
     /// Whether that includes a reduction in shared memory, which only a trial can vouch for.
     pub reduces: bool,
-    /// Whether a thread might use global memory that another writes.
+    /// Whether a thread might use global memory that another writes, if nothing else ties the kernel to its block.
     pub may_race: bool,
     /// Every macro or constant that it uses.
     pub named: Vec<String>,
@@ -172,9 +173,10 @@ impl<'t> Walker<'t> {
         self.conclude_linear(kernel);
         self.find_tiles();
         let needs_trial = all & any(STRIDED) != 0
-            || self.record.rules.iter().any(|rule| matches!(rule.limit, Limit::Multiple(..)))
+            || works_by_warps(&self.record.rules)
             || accesses.iter().any(|it| it.is_shared || it.is_atomic);
-        let (reduces, may_race) = (self.reduces(), self.may_race(all));
+        let is_free = self.failure.is_none() && self.record.objection.is_none();
+        let (reduces, may_race) = (self.reduces(), is_free && self.may_race(all));
         let facts = Facts {
             axes: [x.0, y.0, z.0],
             other_extents: [x.1, y.1, z.1],
@@ -190,8 +192,9 @@ impl<'t> Walker<'t> {
             notes: self.record.notes,
             ..Facts::default()
         };
-        let whole =
-            |side: &Poly| side.constant().filter(|it| (1.0..=1024.0).contains(it)).map(|it| it as u32);
+        let whole = |side: &Poly| {
+            side.constant().filter(|it| (1.0..=MOST_THREADS.into()).contains(it)).map(|it| it as u32)
+        };
         let tiles = self.tiles.map(|tile| tile.map(|(side, origin)| (whole(&side), origin)));
         Reading {
             facts,

@@ -1,6 +1,6 @@
 //! Pairs of kernels whose threads hand each other values: one is free, and its twin suits only some blocks.
 
-use super::{advise, assert_advised, assert_has, cell, widths};
+use super::{assert_advised, assert_has, assert_refused, widths};
 use warpbook_cuda::Source;
 
 /// A kernel `k` over `in`, with `s` to share and `v` to gather in.
@@ -29,12 +29,6 @@ fn matrix(body: &str) -> Source {
 #[track_caller]
 fn assert_free(source: &Source) {
     assert_advised(source, "k", 1024);
-}
-
-#[track_caller]
-fn assert_refused(source: &Source, cause: &str) {
-    assert_eq!(cell(source, "k", 1024, "status"), "no advice", "{}", advise(source, "k", 1024));
-    assert_has(cell(source, "k", 1024, "reason"), cause);
 }
 
 fn allows(source: &Source, block: [u32; 3], n: u64) -> bool {

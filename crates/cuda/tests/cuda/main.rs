@@ -92,6 +92,12 @@ fn assert_advised(source: &Source, name: &str, n: u64) {
 }
 
 #[track_caller]
+fn assert_refused(source: &Source, cause: &str) {
+    assert_eq!(cell(source, "k", 1024, "status"), "no advice", "{}", advise(source, "k", 1024));
+    assert_has(cell(source, "k", 1024, "reason"), cause);
+}
+
+#[track_caller]
 fn assert_has(text: impl ToString, expected: &str) {
     assert!(text.to_string().contains(expected), "{:?} lacks {expected:?}", text.to_string());
 }

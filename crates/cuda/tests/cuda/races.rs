@@ -1,6 +1,6 @@
 //! Kernels that read global memory as they write it.
 
-use super::{Random, advise, assert_advised, assert_has, cell, emulated::emulate, with_body};
+use super::{Random, advise, assert_advised, assert_has, assert_refused, cell, emulated::emulate, with_body};
 use std::ops::Range;
 use warpbook_cuda::Source;
 
@@ -15,8 +15,7 @@ fn updating(body: &str) -> Source {
 
 #[track_caller]
 fn assert_races(source: &Source) {
-    assert_eq!(cell(source, "k", 1024, "status"), "no advice", "{source:?}");
-    assert_has(cell(source, "k", 1024, "reason"), "raced in global memory");
+    assert_refused(source, "raced in global memory");
 }
 
 #[test]
@@ -82,6 +81,10 @@ fn blocks_race_for_a_total_that_is_not_atomic() {
     };
     assert_advised(&sum("atomicAdd(b, s[0])"), "k", 1024);
     assert_eq!(cell(&sum("*b += s[0]"), "k", 1024, "status"), "no advice");
+    // The rules refuse that one. It takes a trial to refuse this.
+    let by_warps =
+        "int v = __reduce_add_sync(~0u, i < n ? picks[i] : 0); if (threadIdx.x % 32 == 0) *b += v;";
+    assert_refused(&updating(by_warps), "its blocks raced in global memory");
 }
 
 #[test]
